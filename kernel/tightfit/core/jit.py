@@ -1,0 +1,136 @@
+"""The `@kernel` decorator: numba's nopython compiler, stopped at LLVM IR.
+
+Numba would optimise each function for this processor and make machine code of it at once. A kernel's IR
+stays as it is until it is linked, into a fit by `tightfit.compiler` or into a user's `@njit` function by
+numba. So it suits any target and may name sizes and functions that are known only then.
+
+Numba's internals are used here, in `lanes` and in `memory`, and nowhere else in the core.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, compiler
+from numba.core.codegen import CPUCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Library(CPUCodeLibrary):
+    """The IR of one function, neither optimised nor loaded."""
+
+    def __init__(self, name: str, attribute: str, unroll: bool) -> None:
+        super().__init__(cpu_target.target_context.codegen(), name)
+        self.attribute, self.unroll = attribute, unroll
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.linkage = "linkonce_odr"
+                function.attributes.add(self.attribute)
+                if self.unroll:
+                    _mark_loops(function)
+        self._final_module = llvm.parse_assembly(str(module))
+
+    def add_linking_library(self, library: CPUCodeLibrary) -> None:
+        self._linking_libraries.append(library)
+
+    def finalize(self) -> None:
+        _link(self._final_module, self._linking_libraries)
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        return self._final_module
+
+
+def _link(module: llvm.ModuleRef, libraries: list[CPUCodeLibrary]) -> llvm.ModuleRef:
+    for library in dict.fromkeys(libraries):
+        module.link_in(library._get_module_for_linking(), preserve=True)
+    return module
+
+
+def _mark_loops(function: ir.Function) -> None:
+    """Ask for every loop to be unrolled in full. A loop ends with a jump to an earlier block."""
+    module, loops = function.module, {}
+    for block in function.blocks:
+        loop = loops[block] = ir.MDValue(module, [], name=str(len(module.metadata)))
+        loop.operands = (loop, module.add_metadata(["llvm.loop.unroll.full"]))
+        for target in [earlier for earlier in loops if earlier in block.terminator.operands]:
+            block.terminator.set_metadata("llvm.loop", loops[target])
+
+
+def lower(function: Callable[..., Any], arguments: tuple[types.Type, ...], library: _Library) -> Any:
+    flags = compiler.Flags()
+    flags.nrt = False  # code that would allocate does not compile
+    flags.error_model = "numpy"  # and no fastmath: checks for NaN stay real
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+
+
+_compilers: dict[Callable[..., Any], Callable[[tuple[types.Type, ...]], Any]] = {}
+
+
+def _register(function: Function, attribute: str, unroll: bool) -> Function:
+    @cache
+    def compiled(arguments: tuple[types.Type, ...]) -> Any:
+        return lower(function, arguments, _Library(function.__name__, attribute, unroll))
+
+    class Typing(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[types.Type, ...], keywords: dict[str, Any]) -> Any:
+            return compiled(tuple(map(types.unliteral, arguments))).signature
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal_no_propagate(builder, result.fndesc, signature, values)[1]
+
+    infer_global(function, types.Function(Typing))
+    _compilers[function] = compiled
+    return function
+
+
+def kernel(function: Function) -> Function:
+    """A function for compiled callers, inlined into them. It can neither allocate nor raise."""
+    return _register(function, "alwaysinline", unroll=False)
+
+
+def unrolled(function: Function) -> Function:
+    """A kernel whose loops are unrolled. Their lengths must be constants by the time it is linked."""
+    return _register(function, "alwaysinline", unroll=True)
+
+
+def outlined(function: Function) -> Function:
+    """A kernel that is called rather than inlined: it is rare, or large and used in several places."""
+    return _register(function, "noinline", unroll=False)
+
+
+@global_compiler_lock
+def to_module(function: Callable[..., Any], arguments: tuple[types.Type, ...], symbol: str) -> llvm.ModuleRef:
+    """A kernel and all that it calls, as an LLVM module that offers it to C under the name `symbol`."""
+    context = cpu_target.target_context
+    cpu_target.typing_context.refresh()
+    context.refresh()
+    result = _compilers[function](arguments)
+    returned = result.signature.return_type
+    is_void = returned == types.none
+    kind = ir.FunctionType(
+        ir.VoidType() if is_void else context.get_value_type(returned),
+        [context.get_value_type(argument) for argument in arguments],
+    )
+    wrapper = cgutils.get_or_insert_function(context.create_module(symbol), kind, symbol)
+    builder = ir.IRBuilder(wrapper.append_basic_block())
+    _, value = context.call_internal_no_propagate(builder, result.fndesc, result.signature, wrapper.args)
+    builder.ret_void() if is_void else builder.ret(value)
+    return _link(llvm.parse_assembly(str(wrapper.module)), [result.library])
