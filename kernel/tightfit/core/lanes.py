@@ -253,3 +253,28 @@ def load_some(context: Any, pointer: Any, index: Any, wanted: Any, otherwise: An
 def libm(name: str, arity: int = 1) -> Any:
     """A function of the C library, on plain numbers."""
     return types.ExternalFunction(name, types.float64(*[types.float64] * arity))
+
+
+@intrinsic
+def rarely(context: Any, condition: Any) -> Any:
+    """As `some`, and the branch that it guards is kept out of the way of the common path."""
+
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        found = _call(builder, f"llvm.vector.reduce.or.v{WIDTH}i1", BIT, value)
+        return _call(builder, "llvm.expect.i1", BIT, found, BIT(0))
+
+    return types.boolean(mask), _emits(emit)
+
+
+@intrinsic
+def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
+    """c[0] + c[1] x + ..., for a tuple c. Even and odd terms make two chains in x², which run abreast."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value, packed: ir.Value) -> ir.Value:
+        terms = [_splat(builder, value) for value in cgutils.unpack_tuple(builder, packed)]
+        square = builder.fmul(x, x)
+        for i in reversed(range(len(terms) - 2)):
+            terms[i] = _math("fma")(builder, terms[i + 2], square, terms[i])
+        return _math("fma")(builder, terms[1], x, terms[0])
+
+    return lanes(lanes, coefficients), _emits(emit)

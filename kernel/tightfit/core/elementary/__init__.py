@@ -1,0 +1,14 @@
+"""Elementary functions of lanes, with the special values of NumPy.
+
+They are good to 2 ulp; power, tanh, erf and erfc to 4. They use IEEE operations alone, so every target with
+a fused multiply-add gives the same bits, and no lane depends on another. The exception is the sine or cosine
+of more than 2³⁰, which comes from the C library.
+"""
+
+from .error_function import erf, erfc
+from .exponential import exp, expm1, tanh
+from .logarithm import log, log1p
+from .powers import power
+from .trigonometric import arctan, cos, sin
+
+__all__ = ["arctan", "cos", "erf", "erfc", "exp", "expm1", "log", "log1p", "power", "sin", "tanh"]

@@ -1,0 +1,72 @@
+"""Logarithms, from x = 2^k (1 + f) with √½ ≤ 1 + f < √2, and log(1 + f) = 2 artanh s with s = f/(2 + f)."""
+
+import math
+
+from ..jit import kernel
+from ..lanes import Lanes, bits, fma, from_bits, polynomial, rarely, spread, where
+from .binary64 import FRACTION_BITS, ROUNDER, SMALLEST_NORMAL
+from .coefficients import LN2_PARTS, LOG, LONG_LOG, TWO_THIRDS_PARTS
+
+LN2 = math.log(2)
+LN2_HIGH, LN2_LOW = LN2_PARTS
+TWO_THIRDS, TWO_THIRDS_LOW = TWO_THIRDS_PARTS
+SQRT_HALF = math.sqrt(0.5)
+FRACTION = 2**FRACTION_BITS - 1
+
+
+@kernel
+def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
+    """k and f. Where the logarithm is not finite, k is that logarithm."""
+    offset = spread(ROUNDER)
+    if rarely(~((x >= SMALLEST_NORMAL) & (x < math.inf))):
+        offset = where(x > 0.0, where(x < math.inf, offset, -x), where(x == 0.0, math.inf, math.nan))
+        subnormal = x < SMALLEST_NORMAL
+        offset = where(subnormal, offset + 54.0, offset)
+        x = where(subnormal, x * 2.0**54, x)
+    above = bits(x) - bits(SQRT_HALF)
+    k = from_bits((above >> FRACTION_BITS) + bits(ROUNDER)) - offset
+    return k, from_bits((above & FRACTION) + bits(SQRT_HALF)) - 1.0
+
+
+@kernel
+def _series(f: Lanes, addend: Lanes) -> Lanes:
+    """log(1 + f) - f + addend. Since 2 s = f - s f, the rounding of s touches only second-order terms."""
+    s = f / (f + 2.0)
+    z = s * s
+    return fma(s, fma(z, polynomial(z, LOG), -f), addend)
+
+
+@kernel
+def log(x: Lanes) -> Lanes:
+    k, f = _reduce(x)
+    return fma(k, LN2, _series(f, f))
+
+
+@kernel
+def log1p(x: Lanes) -> Lanes:
+    rounded = x + 1.0
+    k, f = _reduce(rounded)
+    lost = (x - (rounded - 1.0)) / rounded
+    y = fma(k, LN2_HIGH, f + _series(f, fma(k, LN2_LOW, lost)))
+    return where(abs(k) < math.inf, where(x == 0.0, x, y), k)
+
+
+@kernel
+def long_log(x: Lanes) -> tuple[Lanes, Lanes]:
+    """log x as a sum of two parts, good to about 63 bits. Each `_low` is what its namesake lacks."""
+    k, f = _reduce(x)
+    reciprocal = 1.0 / (f + 2.0)
+    s = f * reciprocal
+    twice = s + s
+    s_low = fma(-s, f, f - twice) * reciprocal
+    z = s * s
+    cube = s * z
+    cube_low = fma(s, fma(s, s, -z), fma(s, z, -cube))
+    rest = polynomial(z, LONG_LOG)
+    factor = fma(z, rest, TWO_THIRDS)
+    factor_low = fma(z, rest, TWO_THIRDS - factor) + TWO_THIRDS_LOW
+    series = fma(cube, factor, twice)
+    series_low = fma(cube, factor_low, fma(cube_low, factor, fma(cube, factor, twice - series)))
+    series_low = fma(s_low + s_low, fma(z, z, z) + 1.0, series_low)  # the slope of artanh is 1/(1 - z)
+    total = fma(k, LN2_HIGH, series)
+    return total, fma(k, LN2_LOW, fma(k, LN2_HIGH, -total) + series + series_low)

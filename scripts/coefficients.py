@@ -1,0 +1,111 @@
+"""Derive the constants of `tightfit.core.elementary`, and print the module that holds them.
+
+Usage: python scripts/coefficients.py > kernel/tightfit/core/elementary/coefficients.py
+"""
+
+from collections.abc import Callable
+from itertools import groupby
+
+from mpmath import mp, mpf
+
+mp.dps = 80
+GRID = 1000  # even, so that no point falls on the removable singularity in the middle of an interval
+
+# A form gives, at a point, the polynomial's argument, its ideal value, and the change in that value that
+# would make a relative error of 1 in the function.
+Form = Callable[[mpf], tuple[mpf, mpf, mpf]]
+
+
+def exp(r: mpf) -> tuple[mpf, mpf, mpf]:
+    """e^r = 1 + r + r² P(r)"""
+    return r, (mp.expm1(r) - r) / r**2, mp.exp(r) / r**2
+
+
+def log(s: mpf) -> tuple[mpf, mpf, mpf]:
+    """2 artanh s = 2 s + s³ P(s²)"""
+    return s**2, 2 * (mp.atanh(s) - s) / s**3, 2 * mp.atanh(s) / s**3
+
+
+def long_log(s: mpf) -> tuple[mpf, mpf, mpf]:
+    """2 artanh s = 2 s + 2 s³/3 + s⁵ P(s²)"""
+    return s**2, 2 * (mp.atanh(s) - s - s**3 / 3) / s**5, 2 * mp.atanh(s) / s**5
+
+
+def sin(r: mpf) -> tuple[mpf, mpf, mpf]:
+    """sin r = r + r³ P(r²)"""
+    return r**2, (mp.sin(r) - r) / r**3, mp.sin(r) / r**3
+
+
+def cos(r: mpf) -> tuple[mpf, mpf, mpf]:
+    """cos r = 1 - r²/2 + r⁴ P(r²)"""
+    return r**2, (mp.cos(r) - 1 + r**2 / 2) / r**4, mp.cos(r) / r**4
+
+
+def arctan(t: mpf) -> tuple[mpf, mpf, mpf]:
+    """arctan t = t + t³ P(t²)"""
+    return t**2, (mp.atan(t) - t) / t**3, mp.atan(t) / t**3
+
+
+def erf(x: mpf) -> tuple[mpf, mpf, mpf]:
+    """erf x = x + x P(x²)"""
+    return x**2, mp.erf(x) / x - 1, mp.erf(x) / x
+
+
+def erfc(t: mpf) -> tuple[mpf, mpf, mpf]:
+    """erfc x = exp(-x²) / (SQRT_PI x + P(t)), t = (x - 2)/(x + 2)"""
+    x = 2 * (1 + t) / (1 - t)
+    denominator = mp.exp(-(x**2)) / mp.erfc(x)
+    return t, denominator - float(mp.sqrt(mp.pi)) * x, denominator
+
+
+def minimax(form: Form, low: float, high: float, count: int) -> tuple[list[float], mpf]:
+    """`count` coefficients by Remez's exchange on a Chebyshev grid, and the error before they are rounded."""
+    grid = [form(low + (high - low) * mp.sinpi((i + mpf(0.5)) / (2 * GRID)) ** 2) for i in range(GRID)]
+    nodes = [(2 * i + 1) * GRID // (2 * count + 2) for i in range(count + 1)]
+    for _ in range(50):
+        rows = [grid[node] for node in nodes]
+        system = [[x**j for j in range(count)] + [(-1) ** i * unit] for i, (x, _, unit) in enumerate(rows)]
+        *coefficients, level = mp.lu_solve(system, [value for _, value, _ in rows])
+        errors = [(mp.polyval(coefficients[::-1], x) - value) / unit for x, value, unit in grid]
+        sizes = [abs(error) for error in errors]
+        if max(sizes) < 1.001 * abs(level):
+            return [float(coefficient) for coefficient in coefficients], max(sizes)
+        runs = groupby(enumerate(errors), lambda item: item[1] > 0)
+        nodes = [max(run, key=lambda item: abs(item[1]))[0] for _, run in runs]
+        while len(nodes) > count + 1:
+            nodes.pop(0 if sizes[nodes[0]] < sizes[nodes[-1]] else -1)
+    raise ArithmeticError(f"the exchange does not converge for {form.__name__}")
+
+
+def split(value: mpf, *widths: int) -> tuple[float, ...]:
+    """Positive numbers with these counts of significant bits, whose sum approximates `value`."""
+    parts: list[float] = []
+    for width in widths:
+        parts.append(float(mp.fsub(value, mp.fsum(parts), prec=width, rounding="d")))
+    return tuple(parts)
+
+
+def main() -> None:
+    print('"""Written by scripts/coefficients.py. Polynomials are minimax, with the constant term first."""')
+    print("\n# Sums of parts. Trailing zeros make a first part's small multiples exact, even with no fma.")
+    print(f"LN2_PARTS = {split(mp.ln2, 42, 53)}")
+    print(f"HALF_PI_PARTS = {split(mp.pi / 2, 43, 53, 53)}")
+    print(f"TWO_THIRDS_PARTS = {split(mpf(2) / 3, 53, 53)}")
+    print(f"\nSQRT_PI = {float(mp.sqrt(mp.pi))}")
+    for form, low, high, count in [
+        (exp, -0.3466, 0.3466, 10),
+        (log, 0, 0.1716, 7),
+        (long_log, 0, 0.1716, 8),
+        (sin, 0, 0.7854, 6),
+        (cos, 0, 0.7854, 6),
+        (arctan, 0, 0.5, 12),
+        (erf, 0, 1, 12),
+        (erfc, -0.6, 0.867, 23),
+    ]:
+        coefficients, error = minimax(form, low, high, count)
+        print(f"\n# {form.__doc__}, on [{low}, {high}], to {float(error):.0e}")
+        print(f"{form.__name__.upper()} = (", *[f"    {value}," for value in coefficients], ")", sep="\n")
+
+
+if __name__ == "__main__":
+    main()
