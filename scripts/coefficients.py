@@ -95,7 +95,7 @@ def main() -> None:
     for form, low, high, count in [
         (exp, -0.3466, 0.3466, 10),
         (log, 0, 0.1716, 7),
-        (long_log, 0, 0.1716, 8),
+        (long_log, 0, 0.1716, 7),
         (sin, 0, 0.7854, 6),
         (cos, 0, 0.7854, 6),
         (arctan, 0, 0.5, 12),
