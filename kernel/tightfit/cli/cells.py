@@ -1,0 +1,84 @@
+"""The cells of a text table: what separates them, and how numbers are spelled in them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable
+
+SPACE = " "  # as a delimiter: any run of spaces and tabs
+
+SPREADSHEET_ERROR = r"#(?:N/A|NV|DIV/0!|NAME\?|[A-Z]+!)"
+_MISSING = re.compile(
+    rf"|[-+]?nan|n/?a|null|none|err(?:or)?|over(?:flow|load)|-+|[–—?]|{SPREADSHEET_ERROR}", re.IGNORECASE
+)
+_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)(?:[ed][-+−]?\d+)?|inf|infinity)", re.I)
+_PLAIN = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?")
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?!\d|\1)")
+_RESPELL = str.maketrans("−EdD", "-eee")  # a typeset minus, and Fortran's exponents
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line. A quote never reaches into the next line, where it could swallow a row."""
+    if '"' not in line:
+        return line.split(None if delimiter == SPACE else delimiter)
+    if delimiter == SPACE:
+        line = " ".join(line.split())
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # a cell too long to be a number or a name
+        return [line]
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number in some country's spelling."""
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return _MISSING.fullmatch(cell.strip()) is not None
+
+
+def number_columns(row: list[str]) -> frozenset[int]:
+    return frozenset(index for index, cell in enumerate(row) if is_number(cell))
+
+
+def to_number(cell: str, decimal: str, *, grouped: bool) -> float | None:
+    """The cell's finite value, or None. `grouped` allows a separator between thousands."""
+    text = cell.strip().translate(_RESPELL)
+    if grouped and (groups := _GROUPED.match(text)) and groups[1] != decimal:
+        text = groups[0].replace(groups[1], "") + text[groups.end() :]
+    if decimal == ",":
+        text = text.translate({ord(","): ".", ord("."): ","})
+    return float(text) if _PLAIN.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def guess_delimiter(lines: list[str], decimal: str | None) -> str:
+    """The first delimiter that splits most of the lines, trying first those that are rare within a cell."""
+
+    def most(rows: Iterable[bool]) -> bool:
+        return 2 * sum(rows) > len(lines)
+
+    def splits(delimiter: str) -> bool:
+        return most(sum(bool(cell.strip()) for cell in split(line, delimiter)) > 1 for line in lines)
+
+    words = [split(line, SPACE) for line in lines]
+    spaced = [len(row) > 1 and all(is_number(word) and word[-1] != "," for word in row) for row in words]
+    uneven_tabs = len({line.count("\t") for line in lines}) > 1
+    if uneven_tabs and all(spaced) and len(set(map(len, words))) == 1:
+        return SPACE  # tabs that only align
+    for delimiter in ";|\t":
+        padding = delimiter == "\t" and most(bool(re.search(r",\s*\t", line)) for line in lines)
+        if splits(delimiter) and not padding:
+            return delimiter
+    commas = most(len(split(line, ",")) > 1 for line in lines)
+    return "," if commas and decimal != "," and not most(spaced) else SPACE
+
+
+def guess_decimal(numbers: list[str], delimiter: str) -> str | None:
+    """The decimal mark, or None if each mark could as well separate thousands, as in 1,234."""
+    marked = [(marks[-1], number.strip()) for number in numbers if (marks := re.findall("[.,]", number))]
+    certain = [mark for mark, number in marked if not _GROUPED.fullmatch(number)]
+    if certain:
+        return max(".,", key=certain.count)
+    # Points group thousands only where commas are decimal, which is where semicolons part the cells.
+    return None if any(mark == "," or delimiter == ";" for mark, _ in marked) else "."
