@@ -80,7 +80,7 @@ def test_a_damaged_row_is_named_wherever_it_is(delimiter, header, row, damaged):
         ("4\n" + CLEAN[4:], "line 1 .*--skip-rows 1", {"skip_rows": 1}, COLUMNS),
         ("7,8\n" + CLEAN, "line 2, .*--skip-rows 2", {"skip_rows": 2}, COLUMNS),
         (CLEAN + "Total,34\n\n", "line 6 .*--skip-footer 2", {"skip_footer": 2}, COLUMNS),
-        (CLEAN + "ERR,ERR\n", "line 6, .*--skip-footer 1", {"skip_footer": 1}, COLUMNS),
+        (CLEAN + "lost,lost\n", "line 6, .*--skip-footer 1", {"skip_footer": 1}, COLUMNS),
         (CLEAN.replace(",", ":"), "--delimiter", {"delimiter": ":"}, COLUMNS),
         ("x,y\n0,5,1,25\n1,5,2,75", "line 2 .*--skip-rows 1", {"skip_rows": 1}, [[0, 1], [5, 5]]),
         (

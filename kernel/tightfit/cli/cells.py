@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 SPACE = " "  # as a delimiter: any run of spaces and tabs
 
@@ -38,7 +38,7 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell.strip()) is not None
 
 
-def number_columns(row: list[str]) -> frozenset[int]:
+def number_columns(row: Sequence[str]) -> frozenset[int]:
     return frozenset(index for index, cell in enumerate(row) if is_number(cell))
 
 

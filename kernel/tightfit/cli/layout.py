@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tightfit.cli.cells import SPACE, SPREADSHEET_ERROR, is_missing, is_number, number_columns, split
@@ -31,7 +32,7 @@ class Shape:
     numbers: frozenset[int]
 
     @staticmethod
-    def of(rows: list[list[str]]) -> "Shape | None":
+    def of(rows: Sequence[Sequence[str]]) -> "Shape | None":
         """The commonest shape. Rows that are mostly words count for little."""
         votes: dict[Shape, float] = defaultdict(float)
         for row in reversed(rows):
@@ -40,17 +41,17 @@ class Shape:
                 votes[Shape(len(row), numbers)] += (len(numbers) / filled) ** 3
         return max(votes, key=votes.__getitem__, default=None)
 
-    def aligns(self, row: list[str]) -> bool:
+    def aligns(self, row: Sequence[str]) -> bool:
         """Whether the row's numbers are in their columns, whatever notes or delimiters trail them."""
         return len(row) == self.cells or (
             len(row) > max(self.numbers) and number_columns(row) <= self.numbers
         )
 
-    def matches(self, row: list[str]) -> bool:
+    def matches(self, row: Sequence[str]) -> bool:
         """Whether the row is surely data."""
         return self.numbers <= number_columns(row) and self.aligns(row)
 
-    def resembles(self, row: list[str]) -> bool:
+    def resembles(self, row: Sequence[str]) -> bool:
         """Whether the row could be damaged data, and so must not pass as a title or a footer."""
         cells = [row[index] for index in self.numbers if index < len(row)]
         present = [cell for cell in cells if not is_missing(cell)]
@@ -61,20 +62,20 @@ class Shape:
         return any(map(is_number, present)) or all(map(_NUMERAL.match, present))
 
 
-def find_data(rows: list[list[str]], shape: Shape) -> slice:
+def find_data(rows: Sequence[Sequence[str]], shape: Shape) -> slice:
     """From the first row of data to the last, with any neighbours that could be damaged data."""
     first = next(index for index, row in enumerate(rows) if shape.matches(row))
     while first and shape.resembles(rows[first - 1]):
         first -= 1
 
-    def could_be_last(row: list[str]) -> bool:
+    def could_be_last(row: Sequence[str]) -> bool:
         full = len(row) == shape.cells and all(re.search(r"\w", row[index]) for index in shape.numbers)
         return full or shape.resembles(row)
 
     return slice(first, next(end for end in range(len(rows), first, -1) if could_be_last(rows[end - 1])))
 
 
-def is_summary(row: list[str]) -> bool:
+def is_summary(row: Sequence[str]) -> bool:
     return _SUMMARY.match(" ".join(row)) is not None
 
 

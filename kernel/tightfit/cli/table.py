@@ -21,6 +21,7 @@ _CONTENT = re.compile(r'[^\s,;|"\x1a]')
 _TRAILING_COMMENT = re.compile(rf"(?<=[\d.]) +(?!{cells.SPREADSHEET_ERROR})(?:#|//|% *[^\W\d])[^\"]*$")
 # A quoted cell that goes on in further lines. Those hold no digit, so a stray quote cannot swallow data.
 _WRAPPED_ROW = re.compile(r'"(?<![^,;\t\n]")[^"\n]*\n[^"\d]*"(?![^,;\t\n]).*')
+_BLOCK = 500  # cells converted at once, so that an odd one slows only its neighbours
 _UNIT = re.compile(r"\s*[(\[/].*")
 
 
@@ -31,7 +32,7 @@ class Table:
     headers: list[list[str]]  # rows of names or units, from the top down; there may be none
     lines: list[int]  # each row's line in the file, from 1
     width: int
-    _rows: list[list[str]]
+    _rows: list[tuple[str, ...]]
     _indent: int  # empty columns on the left, which are not counted
     _decimal: str | None  # None if ambiguous
     _decimal_given: bool
@@ -42,7 +43,8 @@ class Table:
         index = self.index(key)
         at = index + self._indent
         texts = [row[at] if at < len(row) else "" for row in self._rows]
-        values = self._plain_numbers(texts)
+        blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
+        values = np.concatenate([self._plain_numbers(block) for block in blocks])
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
             values[row] = self._number(texts[row].strip(), row, index, skip_nan)
         return values
@@ -123,9 +125,9 @@ def read_table(
     """Find the table in a file's bytes, leaving out titles, footers, comments and empty rows.
 
     `delimiter` is one character, or "tab", "space", "comma" or "semicolon". `decimal` is "." or ",", and
-    when given also settles whether 1,234 or 1.234 counts thousands.
-    By default both come from the data. The first
-    `skip_rows` lines are never data, though they may name the columns; nor are the last `skip_footer`.
+    when given also settles whether 1,234 or 1.234 counts thousands. By default both come from the data.
+    The first `skip_rows` lines are never data, though they may name the columns; nor are the last
+    `skip_footer` lines.
     """
     delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
     _check_options(delimiter, decimal, skip_rows, skip_footer)
@@ -139,7 +141,7 @@ def read_table(
         example = f" (line {numbers[-1]} is {lines[-1][:60]!r})" if lines else ""
         raise ValueError(f"no rows of numbers were found{example}; check --delimiter and --skip-rows")
 
-    rows = [cells.split(line, delimiter) for line in lines]
+    rows = [tuple(cells.split(line, delimiter)) for line in lines]  # the garbage collector skips tuples
     body = layout.find_data(rows, shape)
     rows, numbers = rows[body], numbers[body]
     filled = [i for i in range(shape.cells) if any(i < len(row) and row[i].strip() for row in rows)]
