@@ -1,0 +1,34 @@
+"""The mathematics of tightfit in plain Python, to be read beside the equations and to check the kernel.
+
+A model is a function `curve(p) -> list[float]` that gives the whole curve. Complex data are their real
+parts followed by their imaginary parts. The equations of correlated errors are in `rotation` and `axes`.
+"""
+
+from . import axes, matrices, rotation
+from .differences import central_differences, choose_steps
+from .expansion import Expansion, correlation, errors
+from .gauss_newton import Fit, fit, iterate
+from .likelihoods import Binomial, Correlated, Likelihood, Normal, Poisson
+from .robust import Cauchy, Huber, robust_scale
+
+__all__ = [
+    "Binomial",
+    "Cauchy",
+    "Correlated",
+    "Expansion",
+    "Fit",
+    "Huber",
+    "Likelihood",
+    "Normal",
+    "Poisson",
+    "axes",
+    "central_differences",
+    "choose_steps",
+    "correlation",
+    "errors",
+    "fit",
+    "iterate",
+    "matrices",
+    "robust_scale",
+    "rotation",
+]
