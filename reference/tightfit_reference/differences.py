@@ -66,13 +66,13 @@ class _Section:
         return None
 
 
-def _widen(section: _Section, h: float) -> float:
-    """Lengthen a step until it moves the curve by its own size, or its effect stops being proportional."""
+def _widen(section: _Section, h: float, reach: float) -> float:
+    """Lengthen a step until it moves the curve by `reach`, or its effect stops being proportional."""
     size = norm(section.f)
     for _ in range(40):  # 80 orders of magnitude
         longer = min(100 * h, section.widest)
         effect = section.effect(h)
-        if effect > size or longer == h or section.effect(longer) == math.inf:
+        if effect > reach or longer == h or section.effect(longer) == math.inf:
             break
         if effect > 1000 * EPSILON * size and not 0.5 < section.effect(longer) / effect * h / longer < 2:
             break
@@ -97,9 +97,9 @@ def _narrow(section: _Section, h: float) -> Step:
     return best
 
 
-def _choose_step(section: _Section) -> Step:
+def _choose_step(section: _Section, reach: float) -> Step:
     first = min(abs(section.p[section.j]) / 2 or 1.0, section.widest)
-    h = _widen(section, first)
+    h = _widen(section, first, reach)
     if section.effect(h) == 0:
         return Step(first, 0.0, straight=True)
     slopes = section.slopes(h, -h, h / RUNG, -h / RUNG)
@@ -114,7 +114,10 @@ def choose_steps(curve: Curve, p: Vector, bounds: Bounds | None = None) -> list[
     """A step for each parameter, whatever its units and origin. A fixed parameter's is 0."""
     f = curve(list(p))
     sections = [_Section(curve, p, f, j, bounds) for j in range(len(p))]
-    return [_choose_step(section) if section.widest else Step(0.0, 0.0) for section in sections]
+    # A curve may be the small difference of large terms p ∂f/∂p, and then carries their rounding errors.
+    terms = [section.effect(1e-6 * abs(value)) / 1e-6 for section, value in zip(sections, p, strict=True)]
+    reach = max([norm(f), *filter(math.isfinite, terms)])
+    return [_choose_step(section, reach) if section.widest else Step(0.0, 0.0) for section in sections]
 
 
 def central_differences(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from .differences import UNBOUNDED, Bounds, Curve, central_differences, choose_steps
+from .differences import UNBOUNDED, Bounds, Curve, central_differences, choose_steps, evaluate
 from .likelihoods import Likelihood
 from .matrices import (
     EPSILON,
@@ -88,9 +88,11 @@ class Expansion:
         T = central_differences(gradient, self.p, steps, self.bounds)
         return [[(T[j][k] + T[k][j]) / 2 for k in range(len(T))] for j in range(len(T))]
 
-    def _factorise(self, likelihood: Likelihood, indices: list[int]) -> tuple[Matrix, list[int], list[int]]:
+    def _factorise(
+        self, likelihood: Likelihood, indices: list[int], f: Vector | None = None
+    ) -> tuple[Matrix, list[int], list[int]]:
         """L with L Lᵗ = B, the parameters that it covers, and those that the data do not determine."""
-        columns = [likelihood.whiten(self.f, self.J[j]) for j in indices]
+        columns = [likelihood.whiten(f or self.f, self.J[j]) for j in indices]
         L, kept, dependent = gram_schmidt(columns, [self.steps[j].error for j in indices])
         return L, [indices[k] for k in kept], [indices[k] for k in sorted(dependent)]
 
@@ -103,11 +105,14 @@ class Expansion:
         """Those parameters that `direction` does not push against a bound that they are on."""
         return [j for j in indices if self.p[j] != self.bounds[j][direction[j] > 0]]
 
-    def step(self) -> Vector:
-        """The Δp that solves B Δp = b, holding each parameter that b or Δp presses against its bound."""
+    def step(self, f: Vector | None = None) -> Vector:
+        """The Δp that solves B Δp = b, holding each parameter that b or Δp presses against its bound.
+
+        The weights in B are those of the curve `f`, if it is given.
+        """
         moving = self._inward(self.free, self.b)
         while True:
-            L, kept, _ = self._factorise(self.likelihood, moving)
+            L, kept, _ = self._factorise(self.likelihood, moving, f)
             solution = dict(
                 zip(kept, solve_transposed(L, solve_lower(L, [self.b[j] for j in kept])), strict=True)
             )
@@ -115,6 +120,19 @@ class Expansion:
             if (inward := self._inward(moving, step)) == moving:
                 return step
             moving = inward
+
+    def cost_at(self, p: Vector) -> float:
+        """The cost at another point, which is infinite where the model is not defined."""
+        f = evaluate(self.curve, p) if all(map(math.isfinite, p)) else None
+        return math.inf if f is None else self.likelihood.cost(f)
+
+    def escape(self) -> Vector | None:
+        """A clearly better point, if the huge weight of an empty bin with a mean near 0 is hiding one."""
+        if (f := self.likelihood.off_edge(self.f)) == self.f:
+            return None
+        moves = zip(self.p, self.step(f), self.bounds, strict=True)
+        p = [min(max(value + change, lower), upper) for value, change, (lower, upper) in moves]
+        return p if self.cost_at(p) < self.cost - math.sqrt(EPSILON) * (1 + self.cost) else None
 
     def gain(self) -> float:
         """bᵗB⁻¹b, the fall in cost that a step promises, over the parameters that no bound holds."""
@@ -135,7 +153,8 @@ class Expansion:
             [value * slope for slope in column] for value, column in zip(self.p, self.J, strict=True)
         ]
         rounding = 4 * EPSILON * sum(norm(self.likelihood.whiten(self.f, size)) for size in sizes)
-        return self.distance() <= tolerance or math.sqrt(self.gain()) <= rounding
+        near = self.distance() <= tolerance or math.sqrt(self.gain()) <= rounding
+        return near and not ((p := self.escape()) and self.cost - self.cost_at(p) > 2 * tolerance**2)
 
     def covariance(self, observed: bool = False) -> Matrix:
         """4.54: B⁻¹, or H⁻¹ if `observed`, scaled for the noise. A robust loss has one form for both.

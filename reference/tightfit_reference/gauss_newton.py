@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .differences import Bounds, Curve, evaluate
+from .differences import Bounds, Curve
 from .expansion import Expansion
 from .likelihoods import Likelihood
 from .matrices import Vector
@@ -31,16 +31,13 @@ def move(at: Expansion, step: Vector) -> Vector:
     ]
 
 
-def _cost(at: Expansion, p: Vector) -> float:
-    f = evaluate(at.curve, p) if all(map(math.isfinite, p)) else None
-    return math.inf if f is None else at.likelihood.cost(f)
-
-
 def iterate(at: Expansion) -> Expansion | None:
     """One iteration, halving the step until the cost falls. None if no step makes progress."""
+    if at.distance() < UNRESOLVED and (p := at.escape()):
+        return Expansion(at.curve, at.likelihood, p, at.bounds)
     step = at.step()
     p = move(at, step)
-    cost = _cost(at, p)
+    cost = at.cost_at(p)
     lands = any(new != old and new in bound for new, old, bound in zip(p, at.p, at.bounds, strict=True))
     unresolved = cost - at.cost <= UNRESOLVED**2 * at.likelihood.variance(at.f, at.dof) < math.inf
     if cost < at.cost or (unresolved and (lands or at.distance() < UNRESOLVED)):
@@ -51,7 +48,7 @@ def iterate(at: Expansion) -> Expansion | None:
         step = [change / 2 for change in step]
         if (p := move(at, step)) == at.p:
             break
-        if _cost(at, p) < at.cost:
+        if at.cost_at(p) < at.cost:
             return Expansion(at.curve, at.likelihood, p, at.bounds)
     return None
 

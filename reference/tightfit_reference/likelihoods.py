@@ -7,6 +7,8 @@ from numbers import Real
 
 from .matrices import Matrix, Vector, cholesky, dot, solve_lower, solve_transposed, subtract, total
 
+EDGE = 1e-3  # a mean count below this is at the edge of what is possible
+
 
 def per_point(name: str, values: float | Iterable[float], count: int) -> Vector:
     """One positive number for each point, from a single number or a sequence."""
@@ -57,6 +59,10 @@ class Likelihood(ABC):
         if not self.scale_errors:
             return 1.0
         return self.cost(f) / dof if dof > 0 else math.inf
+
+    def off_edge(self, f: Vector) -> Vector:
+        """f, moved away from values at which w is infinite."""
+        return f
 
     def rescaled(self, f: Vector, dof: int) -> "Likelihood":
         """This likelihood, with any scale that shapes it estimated afresh from the residuals."""
@@ -152,6 +158,9 @@ class Poisson(Likelihood):
     def curvature(self, f: Vector, u: Vector, v: Vector) -> float:
         return total(y * _ratio(a, m) * _ratio(b, m) for y, m, a, b in zip(self.y, f, u, v, strict=True))
 
+    def off_edge(self, f: Vector) -> Vector:
+        return [max(m, EDGE) for m in f]
+
 
 class Binomial(Likelihood):
     """y successes in n trials. The curve is the probability q, so the mean is n q and w = n/(q (1 − q)).
@@ -190,6 +199,9 @@ class Binomial(Likelihood):
     def curvature(self, f: Vector, u: Vector, v: Vector) -> float:
         weights = [_ratio(y, q**2) + _ratio(n - y, (1 - q) ** 2) for y, n, q in self._points(f)]
         return total(a * w * b for a, w, b in zip(u, weights, v, strict=True))
+
+    def off_edge(self, f: Vector) -> Vector:
+        return [min(max(q, EDGE / n), 1 - EDGE / n) for _, n, q in self._points(f)]
 
     def residuals(self, f: Vector) -> Vector:
         return self.whiten(f, [y / n - q for y, n, q in self._points(f)])

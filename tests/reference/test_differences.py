@@ -59,3 +59,8 @@ def test_given_steps_give_the_central_formula():
 
 def test_a_parameter_without_effect_has_a_zero_column():
     assert central_differences(lambda p: [p[0] * math.exp(p[1])], [0.0, 1.0])[1] == [0]
+
+
+def test_a_small_term_beside_large_ones_that_cancel():
+    curve = lambda p: (p[0] + p[1] * x + p[2] * (1e9 + x**2)).tolist()
+    assert error(central_differences(curve, [-1e9, 0.3, 1.0])[1], x) < 1e-14

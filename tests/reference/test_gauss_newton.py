@@ -161,8 +161,11 @@ def test_poisson_with_empty_bins():
     assert sum(at.f) == approx(561)
 
 
-def test_poisson_leaves_an_edge_that_is_not_the_optimum():
-    at = optimum(line, np.arange(10), ref.Poisson([0, 9, 8, 11, 9, 12, 10, 13, 11, 14]), [1e-12, 2])
+@pytest.mark.parametrize("start", [1e-12, 1e-20, 1e-40, 0])
+def test_poisson_leaves_an_edge_that_is_not_the_optimum(start):
+    x, counts = np.arange(10), ref.Poisson([0, 9, 8, 11, 9, 12, 10, 13, 11, 14])
+    assert not ref.Expansion(curve(line, x), counts, [start, 97 / 45]).is_optimum(1e-4)
+    at = optimum(line, x, counts, [start, 2])
     assert at.p == approx([4.247, 1.212], abs=5e-4)
 
 
