@@ -9,7 +9,7 @@ from workloads import Array, Workload, as_real
 
 DISTANCE = 1e-3  # from the optimum, in standard errors
 SHARE = 0.99  # of the fits
-TOLERANCES = np.logspace(2, -14, 65)  # four to a decade
+TOLERANCES = np.logspace(6, -14, 81)  # four to a decade
 
 
 @dataclass(frozen=True, eq=False)

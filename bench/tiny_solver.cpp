@@ -4,12 +4,14 @@
 // Sigma is one number, so nothing is weighted: the caller scales the tolerance instead.
 #include <ceres/tiny_solver.h>
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
 namespace {
 
-constexpr int N = POINTS;
+// Columns are padded with zeros to whole vectors, which keeps them aligned and leaves no scalar remainder.
+constexpr int N = (POINTS + 7) / 8 * 8;
 constexpr int P = PARAMETERS;
 using In = const double* __restrict;
 using Out = double* __restrict;
@@ -176,6 +178,7 @@ struct resonator : Model {
 
 struct Cost {
   using Scalar = double;
+  static constexpr int kParts = MODEL::kResiduals / N;  // two for complex data
   // Eigen refuses a fixed-size matrix beyond its stack limit.
   static constexpr bool kFixed = sizeof(double) * MODEL::kResiduals * P <= EIGEN_STACK_ALLOCATION_LIMIT;
   enum { NUM_RESIDUALS = kFixed ? MODEL::kResiduals : Eigen::Dynamic, NUM_PARAMETERS = P };
@@ -184,10 +187,28 @@ struct Cost {
 
   bool operator()(const double* p, double* r, double* J) const {
     J ? MODEL::Evaluate<true>(p, x, y, r, J) : MODEL::Evaluate<false>(p, x, y, r, J);
+    ClearPadding(r, kParts);
+    if (J) ClearPadding(J, kParts * P);
     return true;
   }
 
+  static void ClearPadding(double* columns, int count) {
+    for (int k = 0; k < count; ++k) std::fill_n(columns + k * N + POINTS, N - POINTS, 0.0);
+  }
+
+  void SetX(const double* from) {
+    for (int k = 0; k < MODEL::kPredictors; ++k)
+      for (int i = 0; i < N; ++i) x[k * N + i] = MODEL::Prepare(from[k * POINTS + std::min(i, POINTS - 1)]);
+  }
+
+  void SetY(const double* from) {
+    y = N == POINTS ? from : padded_y;
+    if (N == POINTS) return;
+    for (int k = 0; k < kParts; ++k) std::copy_n(from + k * POINTS, POINTS, padded_y + k * N);
+  }
+
   alignas(64) double x[MODEL::kPredictors * N];
+  alignas(64) double padded_y[kParts * N] = {};
   const double* y;
 };
 
@@ -198,12 +219,12 @@ extern "C" void fit_all(const double* x, const double* ys, double* values, long 
   using Solver = ceres::TinySolver<Cost>;
   static const auto cost = std::make_unique<Cost>();
   static const auto solver = std::make_unique<Solver>();
-  for (int i = 0; i < MODEL::kPredictors * N; ++i) cost->x[i] = MODEL::Prepare(x[i]);
+  cost->SetX(x);
   solver->options.function_tolerance = tolerance;
   for (long fit = 0; fit < fits; ++fit) {
     Eigen::Map<Solver::Parameters> row(values + fit * P);
     Solver::Parameters p = row;
-    cost->y = ys + fit * MODEL::kResiduals;
+    cost->SetY(ys + fit * Cost::kParts * POINTS);
     solver->Solve(*cost, &p);
     row = p;
   }

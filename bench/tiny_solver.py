@@ -52,7 +52,8 @@ def build(flags: tuple[str, ...]) -> Path:
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             compiled, linked = Path(scratch, "peer.o"), Path(scratch, "peer.so")
-            subprocess.run([COMPILER, *flags, "-c", SOURCE, "-o", compiled], check=True)
+            quiet = "-Wno-aggressive-loop-optimizations"  # about dead loops within Eigen
+            subprocess.run([COMPILER, *flags, quiet, "-c", SOURCE, "-o", compiled], check=True)
             # Linking with -ffast-math would flush denormals in the whole process.
             subprocess.run([COMPILER, "-shared", compiled, "-lmvec", "-lm", "-o", linked], check=True)
             linked.replace(library)

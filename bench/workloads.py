@@ -160,6 +160,6 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
             scales=(0.001, 5000, 0.6, 0.3, 0.9, 0.2),  # the scale of f0 is the line width, f0 / q
         ),
         partial(simulate, "eight-points", decay, np.linspace(0, 5, 8), _DECAY, 0.05),
-        partial(simulate, "poor-start", gauss, np.linspace(-5, 5, 128), _GAUSS, 0.2, near=(3, 1.5, 2.5, 0)),
+        partial(simulate, "poor-start", gauss, np.linspace(-5, 5, 128), _GAUSS, 0.2, near=(30, 1.5, 2.5, 0)),
     ]
 }
