@@ -1,16 +1,19 @@
 """Small operations on and across lanes."""
 
+from math import factorial, inf, pi
 from typing import Any
 
-from tightfit.core.jit import kernel, unrolled
-from tightfit.core.lanes import Lanes, evens, lane, lesser, odds, spread, where, with_lane
+from tightfit.core.jit import kernel
+from tightfit.core.lanes import Lanes, evens, fma, lane, lesser, odds, polynomial, spread, where, with_lane
 from tightfit.core.layout import WIDTH
 
 Array = Any  # a contiguous numba array, or a pointer to floats
 ROUNDER = 1.5 * 2**52  # a sum of this size has no bits left for a fraction
+_SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
+_COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))
 
 
-@unrolled
+@kernel
 def each(numbers: tuple[float, ...]) -> Lanes:
     """Eight numbers, as lanes."""
     result = spread(0.0)
@@ -41,10 +44,18 @@ def least(values: Lanes) -> float:
 @kernel
 def at_most(scores: Lanes, values: Lanes) -> float:
     """The value in the lane with the highest score."""
-    return least(where(scores == -least(-scores), values, float("inf")))
+    return least(where(scores == -least(-scores), values, inf))
 
 
 @kernel
 def nearest(value: Lanes) -> Lanes:
     """The nearest whole number, below 2^51."""
     return (value + ROUNDER) - ROUNDER
+
+
+@kernel
+def phasor(turns: Lanes) -> tuple[Lanes, Lanes]:
+    """The cosine and sine of 2π turns, to 1e-5. Unlike the exact ones they never call the C library."""
+    half = pi * (turns - nearest(turns))
+    sine, cosine = half * polynomial(half * half, _SINE), polynomial(half * half, _COSINE)
+    return fma(-2.0 * sine, sine, 1.0), 2.0 * sine * cosine

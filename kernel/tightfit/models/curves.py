@@ -60,7 +60,7 @@ def pseudo_voigt(
     return amplitude * (fraction / (1 + square) + (1 - fraction) * np.exp(-np.log(2) * square)) + offset
 
 
-@guessed("peak_guesses:rabi", "rabi")
+@guessed("rabi_guess:rabi", "rabi")
 def rabi(
     x: Values, amplitude: float, center: float, rabi_frequency: float, duration: float, offset: float
 ) -> Values:

@@ -1,0 +1,55 @@
+"""Finding one feature, a peak or a step, of any width and anywhere in a trace."""
+
+from tightfit.core.jit import kernel
+from tightfit.core.lanes import Lanes, fma, greater, spread
+
+from .across import Array, ladder
+from .bins import BINS, NO_MATCH, WEIGHT, Bins, Match, Shape, climb, evenly, gather, match
+from .survey import Frame, Reader, Trace, extreme
+
+# Rows of eight candidates: the first center, the distance to the next and the half width, in window lengths.
+GRID = ((1 / 32, 1 / 16, 1 / 26), (17 / 32, 1 / 16, 1 / 26), (1 / 32, 15 / 112, 1 / 11), (0.0, 1 / 7, 1 / 4))
+ZOOM = 6.0  # the next window takes in five bins of this one
+MOST_WINDOWS = 8
+
+
+@kernel
+def bump(u: Lanes, form: Lanes) -> Lanes:
+    """2^(-u²) within 3%, and far cheaper: (1 - k u²)⁸, where k = 1 - 2^(-1/8) makes it 1/2 at u = 1."""
+    value = greater(fma(u * u, -0.083, 1.0), 0.0)
+    for _ in range(3):
+        value = value * value
+    return value
+
+
+@kernel
+def locate(read: Reader, trace: Trace, frame: Frame, shape: Shape, cells: Array) -> tuple[Match, Bins]:
+    """Search a window of the trace, then a shorter one around the match, until the bins resolve it."""
+    low, length = 0.0, 1.0
+    for window in range(MOST_WINDOWS):
+        bins = gather(read, trace, frame, evenly, (low, length), cells, BINS)
+        best = NO_MATCH
+        for first, spacing, width in GRID:
+            centers = fma(fma(ladder(), spacing, first), length, low)
+            best = match(bins, shape, centers, spread(1.0 / (width * length)), spread(0.0), best)
+        for stride in (0.5, 0.3):
+            best = climb(bins, shape, best, stride)
+        center, resolved = best.center, best.rate * length < BINS
+        if window == 0 and frame.points > 4 * BINS:
+            spike, gain = extreme(read, trace, frame)
+            if gain > best.gain:  # a narrow feature can drown in the noise of its bin
+                center, resolved = spike, False
+        if resolved or _sparse(bins, length):
+            break
+        length /= ZOOM
+        low = center - 0.5 * length
+    return best, bins
+
+
+@kernel
+def _sparse(bins: Bins, length: float) -> bool:
+    """Whether smaller bins would show no more: there is about one point to each, or most are empty."""
+    if bins.end < 3 * BINS // 2 and (length < 1 or bins.end == 0):
+        return True
+    inside = bins.points - bins.cells[WEIGHT] - bins.cells[bins.end - 3 + WEIGHT]
+    return inside < 1.5 * BINS
