@@ -3,11 +3,14 @@
 from math import factorial, inf, pi
 from typing import Any
 
+import numpy as np
+
 from tightfit.core.jit import kernel
 from tightfit.core.lanes import Lanes, evens, fma, lane, lesser, odds, polynomial, spread, where, with_lane
 from tightfit.core.layout import WIDTH
 
 Array = Any  # a contiguous numba array, or a pointer to floats
+whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
 ROUNDER = 1.5 * 2**52  # a sum of this size has no bits left for a fraction
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
 _COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))

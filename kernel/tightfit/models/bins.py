@@ -7,13 +7,11 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-import numpy as np
-
 from tightfit.core.jit import kernel, outlined
 from tightfit.core.lanes import Lanes, evens, fma, greater, lane, lesser, odds, some, spread, where
 from tightfit.core.layout import WIDTH
 
-from .across import Array, at_most, each, ladder
+from .across import Array, at_most, each, ladder, whole
 from .survey import Frame, Reader, Trace
 
 BINS = 32
@@ -52,7 +50,7 @@ def evenly(position: Lanes, window: tuple[float, float]) -> Lanes:
 
 @kernel
 def _put(cells: Array, last: float, slot: float, position: float, y: float, weight: float) -> None:
-    cell = 3 * np.int32(lesser(greater(slot, 0.0), last))
+    cell = 3 * whole(lesser(greater(slot, 0.0), last))
     cells[cell + POSITION] += position
     cells[cell + SUM] += y
     cells[cell + WEIGHT] += weight
@@ -90,7 +88,7 @@ def gather(
     """
     for cell in range(3 * size):
         cells[cell] = 0.0
-    count = float(np.int32(size))
+    count = float(whole(size))
     for i in range(0, trace[0], WIDTH):
         x, y = read(trace, i)
         position = (x - frame.low) * (1.0 / frame.span)
@@ -132,7 +130,7 @@ def match(bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes, bes
 @kernel
 def winner(gain: Lanes) -> int:
     """The lane with the highest gain, none being NaN."""
-    return np.int32(at_most(gain, ladder()))  # type: ignore[return-value]
+    return whole(at_most(gain, ladder()))
 
 
 @kernel

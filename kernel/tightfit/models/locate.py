@@ -26,7 +26,8 @@ def bump(u: Lanes, form: Lanes) -> Lanes:
 def locate(read: Reader, trace: Trace, frame: Frame, shape: Shape, cells: Array) -> tuple[Match, Bins]:
     """Search a window of the trace, then a shorter one around the match, until the bins resolve it."""
     low, length = 0.0, 1.0
-    for window in range(MOST_WINDOWS):
+    spike, spike_gain = extreme(read, trace, frame) if frame.points > 8 * BINS else (0.0, -1.0)
+    for _ in range(MOST_WINDOWS):
         bins = gather(read, trace, frame, evenly, (low, length), cells, BINS)
         best = NO_MATCH
         for first, spacing, width in GRID:
@@ -35,10 +36,8 @@ def locate(read: Reader, trace: Trace, frame: Frame, shape: Shape, cells: Array)
         for stride in (0.5, 0.3):
             best = climb(bins, shape, best, stride)
         center, resolved = best.center, best.rate * length < BINS
-        if window == 0 and frame.points > 4 * BINS:
-            spike, gain = extreme(read, trace, frame)
-            if gain > best.gain:  # a narrow feature can drown in the noise of its bin
-                center, resolved = spike, False
+        if spike_gain > best.gain:  # a narrow feature can drown in the noise of its bin
+            center, resolved = spike, False
         if resolved or _sparse(bins, length):
             break
         length /= ZOOM

@@ -1,12 +1,10 @@
 """The strongest frequency in a window of a trace, in fixed memory whatever the number of points."""
 
-import numpy as np
-
 from tightfit.core.jit import kernel, outlined
 from tightfit.core.lanes import Lanes, fma, greater, lane, load, spread, store, where
 from tightfit.core.layout import WIDTH
 
-from .across import Array, at_most, ladder, least, phasor
+from .across import Array, at_most, ladder, least, phasor, whole
 from .survey import Frame
 
 MOST_ROWS = 128
@@ -40,7 +38,7 @@ def strongest(
     for i in range(len(y)):
         position, value, good = point(x, y, i, frame)
         if good and position <= length:
-            row = np.int32(fma(position, 1 / tick, 0.5)) * ROW & size - 1
+            row = whole(fma(position, 1 / tick, 0.5)) * ROW & size - 1
             cosine, sine = phasor(shifts * position)
             store(rows, row, fma(cosine, value, load(rows, row)))
             store(rows, row + WIDTH, fma(sine, -value, load(rows, row + WIDTH)))

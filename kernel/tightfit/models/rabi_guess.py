@@ -19,7 +19,10 @@ SPREADS = (
     ((0.7, 0.7, 0.8, 0.8, 0.8, 0.8, 0.8, 0.8), (0.28, 0.38, 0.6, 0.72, 0.84, 0.96, 1.08, 1.2)),
 )
 # The same for the half width of the central lobe, where there is one.
-LOBES = (0.4, 0.55, 0.68, 0.68, 0.78, 1.3, 1.45, 1.45), (0.43, 0.37, 0.28, 0.35, 0.24, 1.0, 0.62, 0.8)
+LOBES = (
+    ((0.4, 0.5, 0.55, 0.68, 0.68, 0.8, 0.8, 0.8), (0.43, 0.34, 0.42, 0.28, 0.35, 0.17, 0.22, 0.28)),
+    ((1.28, 1.28, 1.4, 1.4, 1.4, 1.5, 1.5, 1.5), (0.92, 1.15, 0.66, 0.8, 0.96, 0.56, 0.68, 0.82)),
+)
 
 
 @kernel
@@ -64,8 +67,11 @@ def rabi(x: Array, y: Array, start: Array) -> None:
     for areas, deviations in SPREADS:
         best = match(bins, _line, spread(center), each(deviations) / deviation, each(areas), best)
     best = climb(bins, _line, best, 0.12)
-    best = match(bins, _line, spread(rough.center), each(LOBES[1]) * rough.rate, each(LOBES[0]), best)
-    areas = fma(ladder() - 3.5, 0.03, best.form)
-    best = match(bins, _line, spread(best.center), spread(best.rate), areas, best)
+    for areas, widths in LOBES:
+        best = match(bins, _line, spread(rough.center), each(widths) * rough.rate, each(areas), best)
+    if best.form < 0.62:  # a single lobe says little of the area, and has false optima to either side
+        best = match(
+            bins, _line, spread(best.center), best.rate * fma(ladder(), 0.05, 0.82), spread(0.5), NO_MATCH
+        )
     write(frame, best, best.form, start)
     start[3] = best.rate / frame.span

@@ -5,14 +5,12 @@ The prominence of a maximum is how far one must go down from it to reach a highe
 
 from math import inf, nan
 
-import numpy as np
-
 from tightfit.core.jit import kernel, outlined
 from tightfit.core.lanes import fma, greater, lesser, spread, sqrt, where
 from tightfit.core.layout import WIDTH
 from tightfit.core.memory import stack
 
-from .across import Array, at_most, ladder, least, total
+from .across import Array, at_most, ladder, least, total, whole
 from .bins import POSITION, SUM, WEIGHT, Bins, evenly, gather
 from .canonical import sort_groups
 from .peak_guesses import SIGMA
@@ -80,7 +78,7 @@ def _noise(heights: Array, count: int) -> float:
                 eight(heights, i, count) - 2.0 * eight(heights, i + 1, count) + eight(heights, i + 2, count)
             )
             sums += greater(lesser(2 * mean, abs(bend)), 0.0)
-        mean = total(sums) / np.int32(count - 2)
+        mean = total(sums) / whole(count - 2)
     return 1.37 * mean  # for normal noise
 
 
@@ -120,20 +118,20 @@ def _turns(heights: Array, count: int, threshold: float, turns: Array) -> int:
     for i in range(1, count):
         advance = direction * (heights[i] - record)
         if advance < -threshold:
-            turns[found] = np.int32(place)
+            turns[found] = whole(place)
             found, direction = found + 1, -direction
         moved = (advance > 0) | (advance < -threshold)
         record, place = where(moved, heights[i], record), where(moved, i, place)
-    turns[found], turns[found + 1] = np.int32(place), np.int32(count - 1)
+    turns[found], turns[found + 1] = whole(place), whole(count - 1)
     return found + 2
 
 
 @kernel
 def _descent(heights: Array, sign: float, turns: Array, turn: int, step: int, stop: int) -> float:
-    top, deepest = heights[np.int32(turns[turn])], 0.0
+    top, deepest = heights[whole(turns[turn])], 0.0
     while turn + step != stop:
         turn += step
-        depth = sign * (top - heights[np.int32(turns[turn])])
+        depth = sign * (top - heights[whole(turns[turn])])
         if depth < 0 or (
             depth == 0 and deepest > 0 and step < 0
         ):  # of two equal tops, the left is the higher
@@ -216,7 +214,7 @@ def _find(bins: Bins, heights: Array, wanted: int, size: int, start: Array) -> t
             if found > best[0] or (found == best[0] > 0 and score > best[1]):
                 best, floor = (found, score), _floor(heights, count, sign, threshold)
                 for i in range(found):
-                    peak = _describe(bins, heights, count, np.int32(tops[i]), sign * prominences[i], floor)
+                    peak = _describe(bins, heights, count, whole(tops[i]), sign * prominences[i], floor)
                     start[i * size], start[i * size + 1], start[i * size + 2] = peak
         bins, threshold, unit = _halve(bins), 0.71 * threshold, unit / FAVOUR
     return best[0], floor
@@ -239,7 +237,7 @@ def _guess(x: Array, y: Array, size: int, unit: float, start: Array) -> None:
     """Each peak has `size` parameters, and a width of `unit` half widths."""
     trace, heights = plain(x, y), stack(MOST_BINS)
     frame = survey(read_plain, trace)
-    wanted = min(np.int32(len(start) - 1) // np.int32(size), MOST_PEAKS - 1)
+    wanted = min(whole(len(start) - 1) // whole(size), MOST_PEAKS - 1)
     baseline, fineness = wanted * size, min(max(len(y) >> 1, 32 * wanted), MOST_BINS)
     bins = gather(read_plain, trace, frame, evenly, (0.0, 1.0), stack(CELLS), fineness)
     slope, sag = _level(bins, heights, len(start) - baseline - 1)

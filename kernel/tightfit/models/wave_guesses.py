@@ -12,25 +12,31 @@ from . import canonical
 from .across import Array, each, ladder, least, nearest, phasor, total
 from .pairs import NO_PAIR, Pair, add, no_sums, solve
 from .periodogram import MOST_TICKS, SCRATCH, point, strongest
-from .survey import Frame, Trace, eight, first_gap, plain, read_plain, survey
+from .survey import Frame, Trace, first_gap, plain, read_plain, survey, usable
 
 SPARSEST = 16  # a grid with more sites than this to a point is taken for the resolution of a clock
 FEWEST_TICKS = 12  # in a window
 
 
 @kernel
+def _usable_x(trace: Trace, i: int) -> Lanes:
+    x, y = read_plain(trace, i)
+    return usable(y, x)
+
+
+@kernel
 def _tick(trace: Trace, frame: Frame) -> float:
     """The spacing that sets the Nyquist frequency: of the grid that x lies on, or else its mean spacing."""
-    gaps, moves = spread(first_gap(read_plain, trace, frame) * frame.span), spread(0.0)
+    gaps, repeats = spread(first_gap(read_plain, trace, frame) * frame.span), spread(0.0)
     for i in range(0, trace[0], WIDTH):
-        gap = abs(eight(trace[1], i + 1, trace[0]) - eight(trace[1], i, trace[0]))
-        gaps, moves = where(gap > 0.0, lesser(gap, gaps), gaps), where(gap > 0.0, moves + 1.0, moves)
+        gap = abs(_usable_x(trace, i + 1) - _usable_x(trace, i))
+        gaps, repeats = where(gap > 0.0, lesser(gap, gaps), gaps), where(gap == 0.0, repeats + 1.0, repeats)
     sites = nearest(frame.span / least(gaps))
     on_grid = 1 <= sites <= SPARSEST * frame.points
     for i in range(0, trace[0], WIDTH):
-        site = (eight(trace[1], i, trace[0]) - frame.low) * (sites / frame.span)
+        site = (_usable_x(trace, i) - frame.low) * (sites / frame.span)
         on_grid &= not some(abs(site - nearest(site)) > 0.1)
-    return 1 / (sites if on_grid else greater(total(moves), 1.0))
+    return 1 / (sites if on_grid else greater(frame.points - total(repeats) - 1, 1.0))
 
 
 @kernel

@@ -1,0 +1,82 @@
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from tightfit import models
+
+X = np.array([0.0, 0.5, 2.0])
+
+
+def test_importing_the_models_leaves_numba_alone():
+    code = "import sys, tightfit.models; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "values", "expected"),
+    [
+        (models.line, 2, (1, 3), 7),
+        (models.exponential, 2, (3, 2, 1), 3 / np.e + 1),
+        (models.double_exponential, 2, (3, 1, 4, 2, 1), 3 / np.e**2 + 4 / np.e + 1),
+        (models.stretched_exponential, 8, (3, 2, 0.5, 1), 3 / np.e**2 + 1),
+        (models.gaussian, 7, (3, 5, 2, 1), 3 / np.sqrt(np.e) + 1),
+        (models.lorentzian, 7, (3, 5, 2, 1), 2.5),
+        (models.pseudo_voigt, 7, (3, 5, 2, 0.3, 1), 2.5),
+        (models.pseudo_voigt, 9, (1, 5, 2, 0.25, 0), 0.25 / 5 + 0.75 / 16),
+        (models.rabi, 5, (3, 5, 0.25, 2, 1), 4),
+        (models.rabi, 9, (1, 5, 3, 0.1, 0), 9 / 25),
+        (models.step, 7, (3, 5, 2, 1), 3 / (1 + 1 / np.e) + 1),
+        (models.sine, 1, (3, 1 / 8, np.pi / 4, 1), 4),
+        (models.damped_sine, 1, (3, 1 / 8, np.pi / 4, 1, 0.5), 3 / np.e**2 + 1),
+        (models.spot, (7, 3), (3, 5, 6, 2, 3, 1), 3 / np.e + 1),
+        (models.resonator, 10.5, (2, 2, 10, 10, 1, -1), 3 - 1j),
+    ],
+)
+def test_each_parameter_means_what_it_says(model, x, values, expected):
+    assert model(x, *values) == pytest.approx(expected, rel=1e-14)
+    assert models.by_name(model.__name__) is model
+
+
+def test_a_polynomial_has_its_coefficients_in_rising_order():
+    assert models.polynomial(2)(X, 1, 2, c2=3) == pytest.approx(1 + 2 * X + 3 * X**2)
+    assert models.polynomial(0)(X, 4).tolist() == [4, 4, 4]
+
+
+def test_peaks_add_up_on_their_baseline():
+    model = models.peaks(2, "lorentzian", baseline=1)
+    names = "x amplitude1 center1 width1 amplitude2 center2 width2 offset slope"
+    assert list(inspect.signature(model).parameters) == names.split()
+    expected = models.lorentzian(X, 1, 2, 3, 0) + models.lorentzian(X, 4, 5, 6, 0) + 7 + 8 * X
+    assert model(X, *range(1, 9)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "model", [models.polynomial(3), models.peaks(2), models.peaks(np.int64(3), "pseudo_voigt", 2)]
+)
+def test_a_sized_model_is_made_once_and_found_by_its_name(model):
+    assert models.by_name(model.__name__) is model
+
+
+@pytest.mark.parametrize("name", ["", "peaks", "polynomial-1", "peaks2_step", "np", "guessed", "a*x"])
+def test_other_names_are_not_models(name):
+    assert models.by_name(name) is None
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: models.polynomial(32), ValueError, "degree must be from 0 to 31"),
+        (lambda: models.polynomial(1.5), TypeError, "degree must be a whole number"),
+        (lambda: models.peaks(0), ValueError, "count must be from 1 to 10"),
+        (lambda: models.peaks(8, "pseudo_voigt"), ValueError, "count must be from 1 to 7"),
+        (lambda: models.peaks(2, "voigt"), ValueError, "shape must be one of"),
+        (lambda: models.peaks(2, baseline=3), ValueError, "baseline must be from 0 to 2"),
+        (lambda: models.with_guess("module.function"), ValueError, "guess must have the form"),
+        (lambda: models.with_guess(print, canonical=3), TypeError, "canonical must be a function"),
+    ],
+)
+def test_misuse_is_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
