@@ -48,6 +48,7 @@ class _Library(CPUCodeLibrary):
         self._finalized = True
 
     def _get_module_for_linking(self) -> llvm.ModuleRef:
+        self._ensure_finalized()
         return self._final_module
 
 
