@@ -9,6 +9,7 @@ Numba's internals are used here, in `lanes` and in `memory`, and nowhere else in
 
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
@@ -72,6 +73,7 @@ def lower(function: Callable[..., Any], arguments: tuple[types.Type, ...], libra
     flags = compiler.Flags()
     flags.nrt = False  # code that would allocate does not compile
     flags.error_model = "numpy"  # and no fastmath: checks for NaN stay real
+    flags.boundscheck = not function.__module__.startswith("tightfit.")  # a user's bad index ends the function
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     contexts = cpu_target.typing_context, cpu_target.target_context
     return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
@@ -115,6 +117,14 @@ def unrolled(function: Function) -> Function:
 def outlined(function: Function) -> Function:
     """A kernel that is called rather than inlined: it is rare, or large and used in several places."""
     return _register(function, "noinline", unroll=False)
+
+
+def as_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel of a function that is not ours to register, and may be under `@njit`."""
+    if function in _compilers:
+        return function
+    f = getattr(function, "py_func", function)
+    return kernel(FunctionType(f.__code__, f.__globals__, f.__name__, f.__defaults__, f.__closure__))
 
 
 @global_compiler_lock

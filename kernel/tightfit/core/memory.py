@@ -1,13 +1,123 @@
+"""Memory without a heap: pointers, the stack, and the records of `layout` with their fields by name.
+
+Sizes and offsets are constants that the linker fills in, so numba compiles a kernel once and LLVM
+specialises it for each number of parameters.
+"""
+
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
 
-from .lanes import DOUBLE
+from . import layout
+from .lanes import DOUBLE, LONG
 
-Pointer = types.CPointer(types.float64)
+Pointer = Any  # in annotations
+floats = types.CPointer(types.float64)
+
+
+class Record(types.Type):
+    """A pointer to a record whose slots are `item`s: floats, or lanes of partial sums."""
+
+    def __init__(self, record: type, item: types.Type = types.float64) -> None:
+        super().__init__(f"{record.__name__}[{item}]")
+        self.record, self.item = record, item
+
+    def field(self, name: str) -> tuple[types.Type, bool]:
+        """The type of a field, and whether its slot holds the value rather than starts it."""
+        kind = self.record.__annotations__[name]
+        if kind in (float, int):
+            return self.item if kind is float else types.int64, True
+        if kind in layout.RECORDS:
+            return Record(kind), False
+        if kind.__metadata__ == ("pointer",):
+            return Record(kind.__origin__) if kind.__origin__ in layout.RECORDS else floats, True
+        return types.CPointer(self.item), False
+
+
+@register_model(Record)
+class _RecordModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, record: Record) -> None:
+        super().__init__(manager, record, manager.lookup(record.item).get_value_type().as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Record
+
+    def generic_resolve(self, record: Record, name: str) -> types.Type | None:
+        return record.field(name)[0] if name in record.record.__annotations__ else None
+
+
+def _linked(builder: ir.IRBuilder, name: str) -> ir.Value:
+    symbol = builder.module.globals.get(f"tightfit.{name}")
+    if symbol is None:
+        symbol = ir.GlobalVariable(builder.module, LONG, f"tightfit.{name}")
+        symbol.global_constant = True
+    return builder.load(symbol)
+
+
+def _slot(context: Any, builder: ir.IRBuilder, record: Record, base: ir.Value, name: str) -> ir.Value:
+    slot = builder.gep(base, [_linked(builder, f"{record.record.__name__}.{name}")], inbounds=True)
+    kind, holds = record.field(name)
+    return builder.bitcast(slot, context.get_value_type(kind).as_pointer()) if holds else slot
+
+
+@lower_getattr_generic(Record)
+def _get(context: Any, builder: ir.IRBuilder, record: Record, base: ir.Value, name: str) -> ir.Value:
+    slot = _slot(context, builder, record, base, name)
+    return builder.load(slot) if record.field(name)[1] else slot
+
+
+@lower_setattr_generic(Record)
+def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value], name: str) -> None:
+    record, given = signature.args
+    value = context.cast(builder, values[1], given, record.field(name)[0])
+    builder.store(value, _slot(context, builder, record, values[0], name))
+
+
+def constant(name: str) -> Any:
+    """A function that gives the linker's integer of this name."""
+
+    @intrinsic
+    def read(context: Any) -> Any:
+        return types.int64(), lambda context, builder, *_: _linked(builder, name)
+
+    return read
+
+
+def allocator(kind: types.Type, size: str) -> Any:
+    """A function that gives a pointer or record on the stack, as long as the linker's constant `size`."""
+
+    @intrinsic
+    def allocate(context: Any) -> Any:
+        def emit(context: Any, builder: ir.IRBuilder, *_: Any) -> ir.Value:
+            with builder.goto_entry_block():
+                return builder.alloca(context.get_value_type(kind).pointee, _linked(builder, size))
+
+        return kind(), emit
+
+    return allocate
+
+
+def caster(kind: types.Type) -> Any:
+    """A function that takes an address or any pointer as a pointer or record of this kind."""
+
+    @intrinsic
+    def cast(context: Any, pointer: Any) -> Any:
+        def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+            convert = builder.inttoptr if isinstance(pointer, types.Integer) else builder.bitcast
+            return convert(values[0], context.get_value_type(kind))
+
+        return kind(pointer), emit
+
+    return cast
+
+
+as_floats = caster(floats)
 
 
 @intrinsic(prefer_literal=True)
@@ -15,7 +125,8 @@ def stack(context: Any, count: Any) -> Any:
     """A pointer to `count` floats, a literal number, on the stack of the caller. They are not cleared."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    return Pointer(count), lambda context, builder, *_: cgutils.alloca_once(builder, DOUBLE, count.literal_value)
+    emit = lambda context, builder, *_: cgutils.alloca_once(builder, DOUBLE, count.literal_value)
+    return floats(count), emit
 
 
 @intrinsic
@@ -23,6 +134,49 @@ def address(context: Any, array: Any) -> Any:
     """A pointer to the floats of a contiguous array."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        return builder.bitcast(context.make_array(array)(context, builder, values[0]).data, DOUBLE.as_pointer())
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, DOUBLE.as_pointer())
 
-    return Pointer(array), emit
+    return floats(array), emit
+
+
+@intrinsic
+def shifted(context: Any, pointer: Any, count: Any) -> Any:
+    """pointer[count:]"""
+    return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
+
+
+@intrinsic
+def present(context: Any, pointer: Any) -> Any:
+    return types.boolean(pointer), lambda context, builder, _, values: cgutils.is_not_null(builder, values[0])
+
+
+def _caller(name: str | None, signature: Any) -> Any:
+    @intrinsic
+    def call(context: Any, *arguments: Any) -> Any:
+        def emit(context: Any, builder: ir.IRBuilder, given: Any, packed: list[ir.Value]) -> ir.Value:
+            pairs = list(zip(cgutils.unpack_tuple(builder, packed[0]), given.args[0], strict=True))
+            void = signature.return_type == types.none
+            returned = ir.VoidType() if void else context.get_value_type(signature.return_type)
+            kind = ir.FunctionType(returned, [context.get_value_type(each) for each in signature.args])
+            if name is None:
+                callee = builder.inttoptr(pairs.pop(0)[0], kind.as_pointer())
+            else:
+                callee = cgutils.get_or_insert_function(builder.module, kind, name)
+            values = [context.cast(builder, *pair, to) for pair, to in zip(pairs, signature.args, strict=True)]
+            result = builder.call(callee, values)
+            return context.get_dummy_value() if void else result
+
+        return signature.return_type(types.StarArgTuple.from_types(arguments)), emit
+
+    return call
+
+
+def external(name: str, signature: Any) -> Any:
+    """The C function of this name."""
+    return _caller(name, signature)
+
+
+def indirect(signature: Any) -> Any:
+    """A function that calls the C function at the address given as its first argument."""
+    return _caller(None, signature)

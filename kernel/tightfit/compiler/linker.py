@@ -1,0 +1,85 @@
+"""Join pieces into one module, give it its sizes, and optimise it for a processor."""
+
+from collections.abc import Iterable, Mapping
+
+import llvmlite.binding as llvm
+
+from ..core import layout
+from .machine import Target, host
+from .pieces import hide, piece
+
+INLINED = {"prepare", "evaluate", "terms", "prime", "review", "place_nodes", "whiten"}
+
+
+def link(
+    parts: Iterable[bytes | str], plugs: Mapping[str, str | None], sizes: Mapping[str, int], public: Iterable[str]
+) -> llvm.ModuleRef:
+    """A module that offers the `public` functions, from parts that are bitcode or IR.
+
+    What they leave undefined comes from `plugs`: the path of a kernel, or None for a function that gives 0.
+    """
+    context, names = llvm.create_context(), {f"tightfit.{name}" for name in public}
+    module = llvm.parse_assembly(_constants(sizes), context)
+    for part in parts:
+        module.link_in(_parse(part, context))
+    while missing := _undefined(module, names):
+        name = min(missing)
+        plug = name.removeprefix("tightfit.")
+        path = plug.replace(".", ":") if plug.startswith("elementary.") else plugs[plug]
+        module.link_in(_parse(piece(path, plug) if path else _stub(module.get_function(name)), context))
+    for function in module.functions:
+        plug = function.name.removeprefix("tightfit.")
+        if plug in INLINED or plug.startswith("elementary."):
+            function.add_function_attribute("alwaysinline")
+        if not function.is_declaration:
+            function.add_function_attribute("nounwind")
+    hide(module, names)
+    return module
+
+
+def _parse(part: bytes | str, context: llvm.ContextRef) -> llvm.ModuleRef:
+    module = llvm.parse_bitcode(part, context) if isinstance(part, bytes) else llvm.parse_assembly(part, context)
+    module.triple = module.data_layout = ""
+    return module
+
+
+def _undefined(module: llvm.ModuleRef, wanted: set[str]) -> set[str]:
+    functions = {function.name: function.is_declaration for function in module.functions}
+    return {name for name in wanted | functions.keys() if name.startswith("tightfit.") and functions.get(name, True)}
+
+
+def _stub(declaration: llvm.ValueRef) -> str:
+    returned, _, arguments = str(declaration.global_value_type).partition(" ")
+    value = "" if returned == "void" else "zeroinitializer"
+    return f'define {returned} @"{declaration.name}"{arguments} {{ ret {returned} {value} }}'
+
+
+def _constants(sizes: Mapping[str, int]) -> str:
+    values = dict(sizes)
+    for record in layout.RECORDS:
+        values[record.__name__] = layout.slots(record, sizes["parameters"])
+        for field, offset in layout.offsets(record, sizes["parameters"]).items():
+            values[f"{record.__name__}.{field}"] = offset
+    return "\n".join(f'@"tightfit.{name}" = constant i64 {value}' for name, value in values.items())
+
+
+def optimise(module: llvm.ModuleRef, target: Target) -> llvm.ModuleRef:
+    if not target.fused:  # a product and a sum, rather than a slow emulation
+        module = llvm.parse_assembly(str(module).replace("@llvm.fma.", "@llvm.fmuladd."), llvm.create_context())
+    machine = target.machine()
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_vectorization = options.loop_interleaving = options.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    return module
+
+
+def loadable(module: llvm.ModuleRef) -> bytes:
+    """Object code for `machine.load`.
+
+    The loader reserves one block of memory, so that 32-bit offsets reach everywhere, but forgets the table
+    of external addresses. One writable word makes it reserve a page, which holds that too.
+    """
+    module.link_in(_parse("@room = global i64 1", module._context))
+    return host().machine().emit_object(optimise(module, host()))

@@ -1,0 +1,61 @@
+"""The machine code of a fit in this process: a solver, which many models share, and a model's own sweep."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from .cache import fetch
+from .front import Model
+from .linker import link, loadable
+from .machine import builtin, host, load
+from .recipe import Recipe
+
+SOLVER, SWEEP = ("begin", "iterate", "report", "solve", "python_fit"), ("sweep", "block")
+
+_lock = threading.RLock()
+_loaded: dict[Hashable, dict[str, int]] = {}
+
+
+def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.ModuleRef]) -> dict[str, int]:
+    """The addresses of functions: in memory, else on disk, else compiled now."""
+    addresses = _loaded.get(key)
+    if addresses is None:
+        with _lock:
+            if key not in _loaded:
+                _loaded[key] = load(fetch((key, host()), lambda: loadable(module())), names)
+            addresses = _loaded[key]
+    return addresses
+
+
+class Solver:
+    """`fit` is the builtin of `core.bridge`, and `solve` an address. The others take addresses of records."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        code = loaded(("solver", recipe), SOLVER, lambda: link([], recipe.plugs(), recipe.sizes(), SOLVER))
+        self.fit, self.solve = builtin(code["python_fit"]), code["solve"]
+        self.begin = c_function(code["begin"], 3)
+        self.iterate = c_function(code["iterate"], 2)
+        self.report = c_function(code["report"], 3)
+
+
+solver = cache(Solver)
+
+
+def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
+    """The addresses of `sweep` and `block`, for a compiled model or else for the table."""
+
+    def module() -> llvm.ModuleRef:
+        if model is None:
+            return link([], recipe.plugs(), recipe.sizes(), SWEEP)
+        emitted = model.emit(recipe.central, recipe.channels)
+        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted), SWEEP)
+
+    return loaded(("sweep", model and model.key, recipe[:4]), SWEEP, module)
+
+
+def c_function(address: int, arguments: int) -> Any:
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -1,0 +1,14 @@
+"""Normal noise: the cost is χ²."""
+
+from ..jit import kernel
+from ..lanes import Lanes, fma
+from ..layout import Settings, State, Sums
+
+
+@kernel
+def terms(s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums) -> tuple[Lanes, Lanes]:
+    residual = y - f
+    force = weight * residual
+    sums.cost = fma(force, residual, sums.cost)
+    sums.size = fma(weight * y, y, sums.size)
+    return weight, force

@@ -1,0 +1,72 @@
+"""What the kernels leave open, for `tightfit.compiler` to fill in when it links a fit.
+
+Sizes become constants and functions are inlined, so a fit pays nothing for the options it does not use.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.types import boolean, int64, none
+
+from . import layout
+from .lanes import lanes, mask
+from .memory import Record, allocator, constant, external, floats, indirect
+
+parameters = constant("parameters")
+channels = constant("channels")  # 2 for complex data
+central = constant("central")  # whether derivatives are central differences
+outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
+sums_length = constant("Sums")
+state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
+
+state, problem, outcome = Record(layout.State), Record(layout.Problem), Record(layout.Outcome)
+settings, partial_sums = Record(layout.Settings), Record(layout.Sums, lanes)
+lane_pointer = types.CPointer(lanes)
+
+new_state = allocator(state, "State")
+new_problem = allocator(problem, "Problem")
+new_partial_sums = allocator(partial_sums, "Sums")
+new_vector = allocator(floats, "parameters")
+new_hoisted = allocator(floats, "hoisted")
+new_outputs = allocator(lane_pointer, "outputs")
+
+SIGNATURES = {
+    # The model: (trial, above, below, constants, hoisted) and (hoisted, x, columns, table, count, i, live, out).
+    "prepare": none(floats, floats, floats, floats, floats),
+    "evaluate": none(floats, floats, floats, floats, int64, int64, mask, lane_pointer),
+    # The likelihood: see `likelihoods`.
+    "terms": types.UniTuple(lanes, 2)(state, settings, lanes, lanes, lanes, partial_sums),
+    "prime": none(state, int64, boolean),
+    "review": int64(state, settings),
+    # Optional parts of the solver. One that is left out does nothing, and gives 0.
+    "place_nodes": none(state, settings),
+    "retune": boolean(state, boolean),
+    "observe": int64(state, settings),
+    "whiten": none(state, problem),
+    # Entry points.
+    "sweep": none(state, problem),
+    "block": none(state, problem, int64, lane_pointer),
+    "guess": none(floats, floats, int64, floats),
+    "canonical": boolean(floats),
+    "begin": none(state, problem, floats),
+    "iterate": boolean(state, problem),
+    "report": none(state, settings, outcome),
+    "solve": int64(problem, floats, floats, int64, floats, floats),
+    "python_fit": int64(int64, types.CPointer(int64), int64),
+    "unary": lanes(lanes),
+    "binary": lanes(lanes, lanes),
+}
+
+
+def _plug(name: str) -> Any:
+    return external(f"tightfit.{name}", SIGNATURES[name])
+
+
+prepare, evaluate = _plug("prepare"), _plug("evaluate")
+terms, prime, review = _plug("terms"), _plug("prime"), _plug("review")
+place_nodes, retune = _plug("place_nodes"), _plug("retune")
+observe, whiten = _plug("observe"), _plug("whiten")
+begin, iterate, report = _plug("begin"), _plug("iterate"), _plug("report")
+
+call_sweep, call_block = indirect(SIGNATURES["sweep"]), indirect(SIGNATURES["block"])
+call_guess, call_canonical = indirect(SIGNATURES["guess"]), indirect(SIGNATURES["canonical"])

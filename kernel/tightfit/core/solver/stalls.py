@@ -1,0 +1,68 @@
+"""When no step makes progress."""
+
+import math
+
+from ..jit import kernel, outlined
+from ..lanes import fma, greater, lesser
+from ..layout import CLOSE, DONE, PLAN, Members, State
+from ..matrices import at, copy, dot, forward, has
+from ..plugs import new_vector, parameters
+from ..status import Status
+from .factors import refactor
+
+NEAR = 1e-6  # a thousandth of a standard error, squared
+MOST_STALLS = 40
+
+
+@kernel
+def faint(s: State) -> Members:
+    """Parameters whose whole value hardly shows in the curve: they are next to zero, or have run away."""
+    members, least = 0, greater(NEAR * s.variance, 100.0 * s.rounding)
+    for j in range(parameters()):
+        p = s.point[j]
+        members |= ((s.here.curvature[at(j, j)] * p * p <= least) & (p != 0.0)) << j
+    return members & ~s.idle
+
+
+@outlined
+def rescue(s: State) -> int:
+    """Accept a point that is as good as rounding allows. Otherwise try what is left, and then give up."""
+    if s.distance <= greater(NEAR * s.variance, 16.0 * s.floor):
+        s.distance = 0.0
+        return CLOSE
+    progress = s.here.cost < s.stall_cost - s.resolution
+    runaway = faint(s) & ~s.lost & ~s.trusted
+    s.stalls += 1
+    s.radius = s.last_distance = math.inf
+    if s.stalls <= MOST_STALLS:
+        if runaway:
+            s.lost |= runaway
+            return PLAN
+        if s.beyond_distance <= greater(NEAR * s.variance, 1e3 * s.resolution) and _straddle_kink(s):
+            return PLAN
+        if progress:  # the scale may remember a point far away
+            s.stall_cost = s.here.cost
+            for j in range(parameters()):
+                s.scale[j] = 0.0
+            return PLAN
+    s.status = Status.STALLED.value
+    return DONE
+
+
+@kernel
+def _straddle_kink(s: State) -> bool:
+    """If b jumps just beside this point, replace it by the shortest mixture of the two: that runs along
+    the kink, and vanishes at a minimum on it."""
+    n, jump, solved = parameters(), new_vector(), new_vector()
+    s.beyond_distance = math.inf
+    refactor(s, s.held, 0.0)
+    for j in range(n):
+        jump[j] = 0.0 if has(s.held, j) else s.beyond[j] - s.here.gradient[j]
+    copy(n, jump, solved)
+    size = forward(n, s.factor, solved)
+    share = lesser(1.0, -dot(n, jump, s.newton) / size)
+    if not share * share * size > 1e-3 * s.distance or share < 0.0:
+        return False
+    for j in range(n):
+        s.here.gradient[j] = fma(share, jump[j], s.here.gradient[j])
+    return True

@@ -1,0 +1,158 @@
+"""Choosing a step: Gauss-Newton's if it can be trusted, else a shorter one (Moré, 1978), within the bounds."""
+
+import math
+
+from ..jit import kernel, outlined
+from ..lanes import fma, greater, lesser, sqrt
+from ..layout import CLOSE, EPSILON, PROPOSE, RESCUE, TRIANGULATE, TRY, Members, Settings, State
+from ..matrices import at, backward, copy, dot, forward, has
+from ..memory import Pointer
+from ..plugs import new_vector, parameters
+from .factors import cholesky, factor_independent, refactor
+
+NO_EFFECT = 1e-290  # a diagonal entry of B below this has lost its digits to underflow
+
+
+@kernel
+def plan(s: State, settings: Settings) -> int:
+    """Find the Gauss-Newton step and the distance to the optimum, and stop if that is small."""
+    n, here = parameters(), s.here
+    effect, idle, touching = here.size, 0, False
+    for j in range(n):
+        diagonal, p = here.curvature[at(j, j)], s.point[j]
+        s.scale[j] = greater(diagonal, s.scale[j])
+        effect = fma(diagonal * p, p, effect)
+        idle |= (diagonal < NO_EFFECT) << j
+        touching |= (p <= settings.lower[j]) | (p >= settings.upper[j])
+    s.idle, s.floor = idle, EPSILON * EPSILON * effect
+    s.rounding = EPSILON * EPSILON * here.size / here.points
+    s.variance = greater(lesser(here.cost / greater(s.dof, 1.0), s.noise.ceiling), s.rounding)
+    s.resolution = 16.0 * (sqrt(here.cost) * sqrt(s.floor) + s.floor + EPSILON * here.cost)
+    if touching | (idle | s.lost | s.orthogonal != 0):
+        if not _newton_with_care(s, settings):
+            return TRIANGULATE
+    else:
+        s.held = s.tangled = 0
+        if not cholesky(s, 0, 0.0):
+            return TRIANGULATE
+        s.distance = solve(s, s.newton)
+    if s.distance <= greater(settings.tolerance * settings.tolerance * s.variance, 0.01 * s.rounding):
+        return CLOSE
+    if s.distance <= s.resolution:  # the cost no longer shows progress: go on while the distance does
+        if s.distance >= s.last_distance:
+            return RESCUE
+        s.last_distance, s.radius = s.distance, math.inf
+    return PROPOSE
+
+
+@kernel
+def solve(s: State, step: Pointer) -> float:
+    """Solve for b with the present factor, and give b · step."""
+    copy(parameters(), s.here.gradient, step)
+    slope = forward(parameters(), s.factor, step)
+    backward(parameters(), s.factor, step)
+    return slope
+
+
+@outlined
+def _blocked(s: State, settings: Settings, direction: Pointer) -> Members:
+    members = 0
+    for j in range(parameters()):
+        down, up = s.point[j] <= settings.lower[j], s.point[j] >= settings.upper[j]
+        members |= (down & (direction[j] < 0.0) | up & (direction[j] > 0.0)) << j
+    return members
+
+
+@outlined
+def _newton_with_care(s: State, settings: Settings) -> bool:
+    """Hold each parameter that has no effect, or that the gradient or the step presses against its bound."""
+    held = s.idle | s.lost | _blocked(s, settings, s.here.gradient)
+    while factor_independent(s, held):
+        s.distance, s.held = solve(s, s.newton), s.omitted
+        blocked = _blocked(s, settings, s.newton) & ~held
+        if not blocked:
+            return True
+        held |= blocked
+    return False
+
+
+@kernel
+def _length(s: State, step: Pointer) -> float:
+    total = 0.0
+    for j in range(parameters()):
+        total = fma(s.scale[j] * step[j], step[j], total)
+    return sqrt(total)
+
+
+@kernel
+def propose(s: State, settings: Settings) -> int:
+    n = parameters()
+    s.length = _length(s, s.newton)
+    s.full = (s.length <= 1.1 * s.radius) & (s.length < math.inf)
+    if s.full:
+        copy(n, s.newton, s.step)
+        s.slope = s.predicted = s.distance
+    elif not _shorten(s, settings):
+        return RESCUE
+    s.cut = 0
+    for j in range(n):
+        p = s.trial[j] = s.point[j] + s.step[j]
+        s.cut |= (p < settings.lower[j]) | (p > settings.upper[j])
+    if s.cut:
+        _stop_at_bound(s, settings)
+    return TRY
+
+
+@outlined
+def _shorten(s: State, settings: Settings) -> bool:
+    """The best step that is as long as the radius. False if the cost could not show its gain."""
+    s.radius = lesser(s.radius, 1e6 * sqrt(s.here.cost))
+    held, blocked = s.held, 1
+    while blocked:
+        _damp(s, held)
+        blocked = _blocked(s, settings, s.step) & ~held
+        held |= blocked
+    return s.predicted > s.resolution
+
+
+@kernel
+def _damp(s: State, held: Members) -> None:
+    """Newton's method on the damping, until the step is within 10% of the radius."""
+    n, pull = parameters(), new_vector()
+    for j in range(n):
+        pull[j] = 0.0 if has(held, j) else s.here.gradient[j] / sqrt(s.scale[j])
+    low, high, damping = 0.0, sqrt(dot(n, pull, pull)) / s.radius, s.damping
+    for _ in range(10):
+        s.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
+        refactor(s, held, s.damping)
+        s.slope = solve(s, s.step)
+        s.length = _length(s, s.step)
+        if abs(s.length - s.radius) < 0.1 * s.radius:
+            break
+        low, high = (s.damping, high) if s.length > s.radius else (low, s.damping)
+        for j in range(n):
+            pull[j] = s.scale[j] * s.step[j] / s.length
+        damping = s.damping + (s.length / s.radius - 1.0) / forward(n, s.factor, pull)
+    s.predicted, s.omitted = fma(s.damping * s.length, s.length, s.slope), -1
+
+
+@outlined
+def _stop_at_bound(s: State, settings: Settings) -> None:
+    """Keep the direction, and end exactly on the first bound in its way."""
+    fraction, first = 1.0, -1
+    for j in range(parameters()):
+        end = s.trial[j]
+        s.trial[j] = clip(settings, j, end)
+        if s.trial[j] != end and (s.trial[j] - s.point[j]) / s.step[j] <= fraction:
+            fraction, first = (s.trial[j] - s.point[j]) / s.step[j], j
+    for j in range(parameters()):
+        if j != first:
+            s.trial[j] = clip(settings, j, fma(fraction, s.step[j], s.point[j]))
+    bending = s.slope + s.slope - s.predicted
+    s.slope, s.length = fraction * s.slope, fraction * s.length
+    s.predicted = s.slope + s.slope - fraction * fraction * bending
+
+
+@kernel
+def clip(settings: Settings, j: int, value: float) -> float:
+    return lesser(settings.upper[j], greater(settings.lower[j], value))

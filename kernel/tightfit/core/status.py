@@ -1,0 +1,16 @@
+"""How a fit can end."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The outcome of a fit. Only `CONVERGED` is success; zero is `NOT_RUN`, so blank memory never is."""
+
+    NOT_RUN = 0
+    CONVERGED = 1
+    UNDETERMINED = 2
+    STALLED = 3
+    MAX_EVALUATIONS = 4
+    NOT_FINITE = 5
+    INVALID_DATA = 6
+    TOO_FEW_POINTS = 7

@@ -1,0 +1,74 @@
+"""The model's outputs stored for every point: when Python computes them, or the noise is correlated.
+
+The table has a row for each output, padded to whole blocks. `evaluate` stands in for the model in the sweep.
+"""
+
+from .jit import kernel, outlined, unrolled
+from .lanes import Lanes, first_lanes, fma, load, load_some, spread, store, where
+from .layout import WIDTH, Problem, State
+from .memory import Pointer, shifted
+from .plugs import call_block, central, channels, new_outputs, outputs
+from .sweep import measured, weights
+
+
+@kernel
+def _stride(count: int) -> int:
+    return count + WIDTH - 1 & -WIDTH
+
+
+@unrolled
+def evaluate(
+    hoisted: Pointer, x: Pointer, columns: Pointer, table: Pointer, count: int, i: int, live: Lanes, out: Pointer
+) -> None:
+    for k in range(outputs()):
+        out[k] = load(table, k * _stride(count) + i)
+
+
+@outlined
+def tabulate(s: State, problem: Problem) -> None:
+    """Fill the table from a compiled model."""
+    out = new_outputs()
+    for i in range(0, problem.count, WIDTH):
+        call_block(problem.source, s, problem, i, out)
+        for k in range(outputs()):
+            store(problem.table, k * _stride(problem.count) + i, out[k])
+
+
+@kernel
+def whiten(s: State, problem: Problem) -> None:
+    """With a covariance C Cᵗ of the data, rewrite the table so that y − f and J become C⁻¹ times themselves."""
+    if problem.source:
+        tabulate(s, problem)
+    each, stride = outputs() >> channels() - 1, _stride(problem.count)
+    for channel in range(channels()):
+        f = shifted(problem.table, channel * each * stride)
+        _shift(problem, channel, f, -1.0)
+        for k in range(each):
+            _multiply(problem, shifted(f, k * stride))
+        _shift(problem, channel, f, 1.0)
+
+
+@outlined
+def _shift(problem: Problem, channel: int, f: Pointer, sign: float) -> None:
+    """Take y from f and f from its values at the nodes, so that small numbers are whitened; or add them back."""
+    each, stride = outputs() >> channels() - 1, _stride(problem.count)
+    for i in range(0, problem.count, WIDTH):
+        live = first_lanes(problem.count - i)
+        kept, before = weights(problem, i, live) > 0.0, load(f, i)
+        after = fma(measured(problem, i, live, channel), sign, before)
+        store(f, i, where(kept, after, 0.0))
+        base = (after if sign > 0.0 else -before) if central() else spread(0.0)
+        for k in range(1, each):
+            store(f, k * stride + i, where(kept, load(f, k * stride + i) + base, 0.0))
+
+
+@outlined
+def _multiply(problem: Problem, row: Pointer) -> None:
+    """From the last block to the first, since each point needs only those before it."""
+    count = problem.count
+    for i in range(_stride(count) - WIDTH, -1, -WIDTH):
+        live, total = first_lanes(count - i), spread(0.0)
+        for k in range(min(i + WIDTH, count)):
+            term = fma(load_some(problem.whitener, k * count + i, live, 0.0), row[k], total)
+            total = where(first_lanes(k - i), total, term)
+        store(row, i, total)
