@@ -1,0 +1,69 @@
+"""What a function takes from outside itself: its globals and the variables of its closure."""
+
+import dis
+import sys
+from collections.abc import Callable
+from functools import lru_cache, partial
+from types import CellType, CodeType, FunctionType, MethodType
+from typing import Any
+
+_LIBRARIES = frozenset(["numpy", "scipy", "numba", *sys.stdlib_module_names]) - {"__main__"}
+
+
+def is_jitted(value: Any) -> bool:
+    return type(value).__module__.startswith("numba.") and callable(value) and not isinstance(value, type)
+
+
+def python_source(value: Any) -> Any:
+    """The Python function behind `njit` or either `vectorize`. Anything else is returned as it is."""
+    if is_jitted(value):
+        return getattr(getattr(value, "_dispatcher", value), "py_func", value)
+    return python_source(value.pyfunc) if type(value).__name__ == "vectorize" else value
+
+
+def is_users(value: Any) -> bool:
+    return type(value) is FunctionType and str(value.__module__).partition(".")[0] not in _LIBRARIES
+
+
+@lru_cache(maxsize=1024)
+def names_used(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The globals and the attributes that some code reads, with those of the functions inside it."""
+    steps = list(dis.get_instructions(code))
+    names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+    attributes = [step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")]
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            names += names_used(inner)[0]
+            attributes += names_used(inner)[1]
+    return tuple(dict.fromkeys(names)), tuple(dict.fromkeys(attributes))
+
+
+def captured(function: FunctionType) -> dict[str, Any]:
+    code, scope = function.__code__, function.__globals__
+    values = {name: scope[name] for name in names_used(code)[0] if name in scope}
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    return values | {name: cell.cell_contents for name, cell in cells}
+
+
+def with_captured(function: FunctionType, values: dict[str, Any]) -> FunctionType:
+    """A copy of a function that captures other values. The original is left alone."""
+    code = function.__code__
+    scope = {"__name__": function.__module__, "__builtins__": function.__builtins__, **values}
+    cells = tuple(CellType(values[name]) for name in code.co_freevars)
+    copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
+def substituted(model: Any, replace: Callable[[Any], Any], callers: tuple[Any, ...] = ()) -> Any:
+    """A model in which `replace` has been applied to all that it and the user's helper functions capture."""
+    if isinstance(model, partial):
+        return partial(substituted(model.func, replace, callers), *model.args, **model.keywords)
+    if isinstance(model, MethodType):
+        return MethodType(substituted(model.__func__, replace, callers), model.__self__)
+    if not callers and is_users(type(model).__call__):
+        return substituted(model.__call__, replace)
+    if not is_users(model) or model in callers:
+        return replace(model)
+    values = {name: substituted(value, replace, (*callers, model)) for name, value in captured(model).items()}
+    return with_captured(model, values)

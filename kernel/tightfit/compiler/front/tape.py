@@ -1,0 +1,150 @@
+"""The record of a traced call, and the graph that it stands for.
+
+A tape is a tuple of entries (operation, positions of earlier entries...), with operations named as NumPy's
+ufuncs. It starts with the predictors and the parameters, and ends with the result.
+"""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from . import complex_functions, real_functions
+from .complex_functions import Pair, choose
+from .graph import MASKS, Graph, Node, equal, where
+
+Tape = tuple[tuple[Any, ...], ...]
+Value = Node | Pair
+
+MAX_OPERATIONS = 4000  # on a tape. A sum of ten Voigt-like peaks has about 300
+MAX_NODES = 12000  # of the graph, where complex and composite functions are spelled out
+
+
+class Untraceable(Exception):
+    """The model cannot be traced. The message completes "the model ..."."""
+
+
+_LOGICAL: dict[str, Callable[..., Node]] = {
+    "logical_and": operator.and_,
+    "logical_or": operator.or_,
+    "logical_xor": lambda a, b: (a | b) & ~(a & b),
+    "logical_not": operator.invert,
+}
+_ON_MASKS = {  # what NumPy does if all the operands are booleans
+    **dict.fromkeys(["bitwise_and", "multiply", "minimum"], "logical_and"),
+    **dict.fromkeys(["bitwise_or", "add", "maximum"], "logical_or"),
+    "bitwise_xor": "logical_xor",
+    "invert": "logical_not",
+}
+OPERATIONS = frozenset([*real_functions.FUNCTIONS, *_LOGICAL, *_ON_MASKS])
+
+
+def _is_mask(value: Value) -> bool:
+    return isinstance(value, Node) and value.op in MASKS
+
+
+def _number(value: Any) -> Any:
+    return where(value, 1.0, 0.0) if _is_mask(value) else value
+
+
+def _mask(value: Value) -> Node:
+    if isinstance(value, Pair):
+        return _mask(value.real) | _mask(value.imag)
+    return value if _is_mask(value) else ~equal(value, 0.0)
+
+
+def _where(condition: Value, yes: Any, no: Any) -> Value:
+    mask = _mask(condition)
+    if _is_mask(yes) and _is_mask(no):
+        return mask & yes | ~mask & no
+    yes, no = _number(yes), _number(no)
+    if isinstance(yes, Pair) or isinstance(no, Pair):
+        return choose(mask, Pair.of(yes), Pair.of(no))
+    return where(mask, yes, no)
+
+
+def _float(value: Value) -> Node:
+    if isinstance(value, Pair):
+        raise Untraceable("casts a complex number to a real one")
+    return _number(value)
+
+
+def _cast_like(value: Value, target: Value) -> Value:
+    if isinstance(target, Pair):
+        return Pair.of(_number(value))
+    return _mask(value) if _is_mask(target) else _float(value)
+
+
+_STRUCTURAL: dict[str, Callable[..., Value]] = {
+    "where": _where,
+    "float": _float,
+    "bool": _mask,
+    "complex": lambda value: Pair.of(_number(value)),
+    "pair": Pair,
+    "copy": lambda value: value,
+    "cast_like": _cast_like,
+    "subset": lambda value, mask: value,
+    "assign": lambda target, mask, value: _where(mask, _cast_like(value, target), target),
+    "result": _number,
+}
+
+
+def _operate(op: str, args: list[Any]) -> Value:
+    if op in _STRUCTURAL:
+        return _STRUCTURAL[op](*args)
+    if op in _ON_MASKS and all(map(_is_mask, args)):
+        op = _ON_MASKS[op]
+    if op in _LOGICAL:
+        return _LOGICAL[op](*map(_mask, args))
+    if op == "power" and isinstance(args[1], Node) and args[1].op == "literal":
+        op, args = "fixed_power", [args[0], args[1].value]
+    functions: Mapping[str, Callable[..., Value]] = real_functions.FUNCTIONS
+    args = [_number(arg) for arg in args]
+    if is_complex := any(isinstance(arg, Pair) for arg in args):
+        functions, args = complex_functions.FUNCTIONS, [Pair.of(a) if type(a) is Node else a for a in args]
+    if op not in functions:
+        raise Untraceable(f"applies {op} to {'complex' if is_complex else 'real'} numbers")
+    return functions[op](*args)
+
+
+def _extent(op: str, args: list[Any], extents: list[Any]) -> Any:
+    """The points that a result covers: None for a scalar, "all", or the mask that chose them."""
+    if op in ("predictor", "column"):
+        return "all"
+    if op in ("subset", "assign"):
+        chosen = extents[2:] in ([], [None], [args[1]])
+        if _is_mask(args[1]) and extents[0] in (None, "all") and extents[1] == "all" and chosen:
+            return args[1] if op == "subset" else "all"
+        raise Untraceable("indexes the points by something other than one mask")
+    found = {*extents, "all" if op == "result" else None} - {None}
+    if len(found) > 1:
+        raise Untraceable("combines different subsets of the points")
+    return found.pop() if found else None
+
+
+def replay(tape: Tape, careful: bool = False) -> list[Node]:
+    """The model's value as a graph: one node, or the real and the imaginary part."""
+    graph, leaves = Graph(careful), Counter[str]()
+    values: list[Value] = []
+    extents: list[Any] = []
+    for op, *positions in tape:
+        if op == "literal":
+            value, positions = graph.literal(positions[0]), []
+        args = [values[position] for position in positions]
+        extents.append(_extent(op, args, [extents[position] for position in positions]))
+        if args:
+            values.append(_operate(op, args))
+        else:
+            values.append(value if op == "literal" else graph.node(op, value=leaves[op]))
+            leaves[op] += 1
+        if len(graph.nodes) > MAX_NODES:
+            raise ValueError(f"the model is too large: its graph has more than {MAX_NODES} nodes")
+    result = values[-1]
+    return [result.real, result.imag] if isinstance(result, Pair) else [result]
+
+
+@lru_cache(maxsize=1024)
+def is_complex(tape: Tape) -> bool:
+    """Whether the result is complex. Raises `Untraceable` if the tape has no graph."""
+    return len(replay(tape)) == 2
