@@ -67,3 +67,13 @@ def substituted(model: Any, replace: Callable[[Any], Any], callers: tuple[Any, .
         return replace(model)
     values = {name: substituted(value, replace, (*callers, model)) for name, value in captured(model).items()}
     return with_captured(model, values)
+
+
+def in_python(model: Any) -> Any:
+    """A model with its numba functions, and those that it calls, replaced by their Python sources."""
+
+    def uncompiled(value: Any) -> Any:
+        source = python_source(value) if is_jitted(value) else value
+        return value if source is value else in_python(source)
+
+    return substituted(model, uncompiled)

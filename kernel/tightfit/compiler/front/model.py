@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from . import pointwise
+from .captures import in_python, is_jitted
 from .curve import Curve
 from .emit import Emitted, emit
 from .formula import Formula, parse
 from .signature import Parameters, parameters
+from .snapshot import Uncompilable
 from .symbols import NeedsNumbers
 from .tape import Untraceable
 from .tracing import Trace, trace
@@ -29,16 +32,21 @@ class Model:
     constants: np.ndarray  # the captured numbers
     columns: np.ndarray  # the captured arrays with a number for each point, as rows
     is_complex: bool
+    point: pointwise.Point | None = None
 
     @cached_property
     def function(self) -> Callable[..., np.ndarray]:
         """The user's model, as f(x, *values) on whole arrays."""
-        return Curve(self.source)
+        return Curve(in_python(self.source) if self.point else self.source)
 
     def emit(self, central: bool, channels: int) -> Emitted:
         """The IR. For each channel it gives f, then ∂f/∂p, or f with each parameter above and then below."""
+        if self.is_complex and channels == 1:
+            raise ValueError("the model is complex, but the data are real")
+        if self.point and central:
+            return pointwise.emit(self.point, channels)
         if self.kind != "traced":
-            raise ValueError(f"the model has no compiled form: {self.reason}")
+            raise ValueError(f"exact derivatives need a model that can be traced, but {self.reason}")
         return emit(self.key, central, channels)  # type: ignore[arg-type]
 
     def as_python(self, reason: str) -> Model:
@@ -54,6 +62,16 @@ def _traced(source: Callable[..., Any], declared: Parameters, count: int, found:
     constants = np.array(found.constants, dtype=float)
     columns = np.array(found.columns, dtype=float) if found.columns else np.empty((0, count))
     return Model(source, *declared, "traced", "", found.tape, constants, columns, found.is_complex)
+
+
+def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, reason: str) -> Model:
+    count = x.shape[-1]
+    try:
+        key, point = pointwise.examine(source, x, declared[1])
+    except Uncompilable as error:
+        return _python(source, declared, count, f"{reason}, and it {error}")
+    captured = np.empty(0), np.empty((0, count))
+    return Model(source, *declared, "pointwise", reason, key, *captured, point.is_complex, point)
 
 
 @lru_cache(maxsize=256)
@@ -83,12 +101,18 @@ def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
         formula, found = _formula(model, x.shape[:-1])
         return _traced(formula, (formula.names, (1.0,) * len(formula.names)), count, found)
     declared = parameters(model, size)
+    if is_jitted(model):
+        return _pointwise(model, declared, x, "the model is compiled by numba")
     try:
         return _traced(model, declared, count, trace(model, x.shape, len(declared[0])))
+    except NeedsNumbers as error:
+        return _pointwise(model, declared, x, f"the model {error}")
     except Untraceable as error:
-        reason = f"the model {error}"
+        return _python(model, declared, count, f"the model {error}")
     except Exception as error:
+        if type(error).__module__.startswith("numba."):
+            return _pointwise(model, declared, x, "the model calls a function compiled by numba")
         if _fails_on_numbers(model, x, declared[1], error):
             raise
-        reason = f"the model cannot take symbols ({type(error).__name__}: {str(error).partition(chr(10))[0]})"
-    return _python(model, declared, count, reason)
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        return _python(model, declared, count, f"the model takes nothing but arrays of numbers ({cause})")

@@ -136,8 +136,6 @@ def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
     parameters = tape.count(("trial",))
     values = replay(tape, careful)
     values += [values[0].graph.literal(0.0)] * (channels - len(values))
-    if len(values) > channels:
-        raise ValueError("the model is complex, but the data are real")
     slopes = [] if central else zip(*(gradient(value, parameters) for value in values), strict=True)
     nodes = rewrite([*values, *(slope for both in slopes for slope in both)], _spell_out)
     conditions: list[Node] = []

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,24 +24,20 @@ _new = object.__new__
 ARRAY_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}  # filled by `array_functions`
 
 
-_standard: set[np.ufunc] = set()
-
-
-def _is_standard(ufunc: np.ufunc) -> bool:
-    """Whether a ufunc has a graph, and is NumPy's or SciPy's own rather than a namesake."""
-    name = ufunc.__name__
-    homes = np, sys.modules.get("scipy.special")
-    if name in OPERATIONS and any(getattr(home, name, None) is ufunc for home in homes):
-        _standard.add(ufunc)
-    return ufunc in _standard
+@lru_cache(maxsize=256)
+def _is_library(ufunc: np.ufunc) -> bool:
+    """Whether a ufunc is NumPy's or SciPy's own, rather than a namesake."""
+    return any(
+        getattr(home, ufunc.__name__, None) is ufunc for home in (np, sys.modules.get("scipy.special"))
+    )
 
 
 class NeedsNumbers(Untraceable):
     """The model branches on a value or converts it, as a function of single points may."""
 
 
-class NeedsArray(Untraceable):
-    """The model converts its points to an ndarray."""
+class NeedsArray(NeedsNumbers):
+    """The model converts its points to an ndarray, as `np.asarray` and `np.vectorize` do."""
 
 
 class Recorder:
@@ -220,8 +217,9 @@ class Symbol:
         recorder, op = self.recorder, ufunc.__name__
         if method != "__call__":
             recorder.refuse(f"mixes points with {op}.{method}")
-        if ufunc not in _standard and not _is_standard(ufunc):
-            recorder.refuse(f"calls {op}, which has no compiled form")
+        if op not in OPERATIONS or not _is_library(ufunc):
+            kind = Untraceable if _is_library(ufunc) else NeedsNumbers  # numba's vectorize makes ufuncs
+            recorder.refuse(f"calls {op}, which cannot be traced", kind)
         if not options:
             if len(inputs) == 1:
                 return recorder.symbol(type(self), (op, self.position))

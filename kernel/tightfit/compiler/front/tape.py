@@ -139,7 +139,7 @@ def replay(tape: Tape, careful: bool = False) -> list[Node]:
             values.append(value if op == "literal" else graph.node(op, value=leaves[op]))
             leaves[op] += 1
         if len(graph.nodes) > MAX_NODES:
-            raise ValueError(f"the model is too large: its graph has more than {MAX_NODES} nodes")
+            raise Untraceable(f"has a graph of more than {MAX_NODES} nodes")
     result = values[-1]
     return [result.real, result.imag] if isinstance(result, Pair) else [result]
 

@@ -1,0 +1,100 @@
+"""Numba compiles a function of single points. This is the only file of the front end that imports it."""
+
+import re
+import warnings
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+
+from .snapshot import Frozen, Uncompilable
+
+_LIBM = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmod
+hypot ldexp lgamma log log10 log1p log2 nextafter pow rint round sin sinh sqrt tan tanh tgamma trunc"""
+_NAN = "0x7FF8000000000000"
+
+
+def _jit(function: FunctionType) -> Any:
+    options = {
+        "boundscheck": True,
+        "error_model": "numpy",
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }
+    return numba.njit(function, _nrt=False, **options)
+
+
+def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> Any:
+    function, leading, trailing = frozen.build(_jit)
+
+    scope = {f"a{k}": value for k, value in enumerate([*leading, *trailing])}
+    names = list(scope)
+    names[len(leading) : len(leading)] = ["x", *(f"p[{j}]" for j in range(parameters))]
+    entry = eval(
+        f"lambda x, p: f({', '.join(names)}) * 1.0", scope | {"f": function}
+    )  # no text of the user's
+    point = numba.types.UniTuple(numba.float64, rows[0]) if rows else numba.float64
+    arguments = point, numba.types.UniTuple(numba.float64, parameters)
+    dispatcher = _jit(entry)
+    dispatcher.compile(arguments)
+    return dispatcher.overloads[arguments]
+
+
+def _wrapper(symbol: str, count: int) -> str:
+    """`tightfit.point`, which turns the status of a numba function into NaN."""
+    numbers = ", ".join(f"double %a{k}" for k in range(count))
+    return f"""
+define [2 x double] @"tightfit.point"({numbers}) {{
+  %result = alloca [2 x double]
+  %exception = alloca ptr
+  store [2 x double] zeroinitializer, ptr %result
+  %status = call i32 @"{symbol}"(ptr %result, ptr %exception, {numbers})
+  %failed = icmp ne i32 %status, 0
+  %found = load [2 x double], ptr %result
+  %value = select i1 %failed, [2 x double] [double {_NAN}, double {_NAN}], [2 x double] %found
+  ret [2 x double] %value
+}}
+"""
+
+
+def _strip(module: llvm.ModuleRef) -> None:
+    """Leave `tightfit.point` and what it needs."""
+    for value in [*module.functions, *module.global_variables]:
+        if not value.is_declaration and value.name != "tightfit.point":
+            value.linkage = "internal"
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    module.get_function("tightfit.point").linkage = "internal"
+
+
+def compile_point(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> tuple[str, bool]:
+    """IR that defines `[2 x double] tightfit.point(predictors..., parameters...)`, and whether it is complex."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            result = _compile(frozen, rows, parameters)
+    except Exception as error:  # numba has no one class for what it cannot compile
+        lines = [
+            line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line
+        ]
+        cause = re.sub(r"\x1b\[\d+m", "", lines[0]) if lines else type(error).__name__
+        raise Uncompilable(
+            f"does not compile for single points without allocating ({cause.strip()})"
+        ) from None
+    returned = result.signature.return_type
+    if returned not in (numba.float64, numba.complex128):
+        raise Uncompilable("does not return one number for one point")
+    if result.library.has_dynamic_globals:
+        raise Uncompilable("captures a large array or an address")
+    text = result.library.get_llvm_str() + _wrapper(
+        result.fndesc.llvm_func_name, sum(rows or (1,)) + parameters
+    )
+    module = llvm.parse_assembly(re.sub(r"\bnumba_gamma\b", "tgamma", text))
+    _strip(module)
+    for value in [*module.functions, *module.global_variables]:
+        if value.is_declaration and not value.name.startswith("llvm.") and value.name not in _LIBM.split():
+            raise Uncompilable(f"needs {value.name} from the run-time library of Python or numba")
+    text = re.sub(r"^(target |source_filename|; ModuleID).*\n", "", str(module), flags=re.MULTILINE)
+    return text, returned == numba.complex128

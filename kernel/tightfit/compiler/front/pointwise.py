@@ -1,0 +1,118 @@
+"""Models of the second kind: functions of single points, which the sweep calls lane by lane."""
+
+import json
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.layout import WIDTH
+from ..cache import fetch
+from .captures import in_python
+from .curve import by_points
+from .emit import EVALUATE, LANES, PREPARE, Emitted, Writer
+from .snapshot import Frozen, Uncompilable, snapshot
+
+_PROBED = 16  # points
+_REMEMBERED = 256  # models
+
+
+class Point(NamedTuple):
+    ir: str  # defines tightfit.point
+    is_complex: bool
+    predictors: int
+    parameters: int
+
+
+_verdicts: dict[Hashable, Point | str] = {}  # a compiled function, or the reason why there is none
+
+
+def _mixes_points(model: Any, x: np.ndarray, values: tuple[float, ...]) -> bool:
+    """Whether a point alone gets another value than it does among all. Most such models take no arrays."""
+    some = slice(None, None, x.shape[-1] // _PROBED + 1)
+    try:
+        together = np.broadcast_to(model(x.copy(), *values), x.shape[-1])[some]
+    except Exception:
+        return False
+    try:
+        alone = by_points(model, x[..., some], values)
+    except Exception:
+        return True
+    rounding = 1e-9 * np.abs(together[np.isfinite(together)]).max(initial=0)
+    return alone.shape != together.shape or not np.allclose(alone, together, 0, rounding, equal_nan=True)
+
+
+def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> bytes:
+    from .point_compiler import compile_point
+
+    try:
+        return json.dumps(compile_point(frozen, rows, parameters)).encode()
+    except Uncompilable as error:
+        return json.dumps(str(error)).encode()
+
+
+def _judge(model: Any, frozen: Frozen, key: Hashable, x: np.ndarray, start: np.ndarray) -> Point | str:
+    with np.errstate(all="ignore"):
+        for values in start, start + np.linspace(0.31, 0.83, len(start)):  # ones and zeros hide much
+            if _mixes_points(in_python(model), x, tuple(values)):
+                return "mixes points"
+    found = json.loads(fetch(("point", key), lambda: _compile(frozen, x.shape[:-1], len(start))))
+    return found if isinstance(found, str) else Point(found[0], found[1], len(np.atleast_2d(x)), len(start))
+
+
+def examine(model: Any, x: np.ndarray, defaults: tuple[float, ...]) -> tuple[Hashable, Point]:
+    """The key and the compiled form of a model. Raises `Uncompilable`."""
+    frozen = snapshot(model, len(defaults))
+    key = "pointwise", x.shape[:-1], len(defaults), frozen.key
+    verdict = _verdicts.get(key)
+    if verdict is None:
+        if len(_verdicts) >= _REMEMBERED:
+            _verdicts.clear()
+        verdict = _verdicts[key] = _judge(model, frozen, key, x, np.array(defaults))
+    if isinstance(verdict, str):
+        raise Uncompilable(verdict)
+    return key, verdict
+
+
+def _define_block(module: dict[str, None], point: Point) -> None:
+    """block(rows, parameters..., result): the function at eight points, real parts and then imaginary."""
+    writer = Writer(module, wide=False)
+    values = [f"double %p{j}" for j in range(point.parameters)]
+    writer.lines += ["entry:", "br label %loop", "loop:", "%lane = phi i64 [0, %entry], [%next, %loop]"]
+    rows = [writer.load(writer.address("%rows", r, LANES), "%lane") for r in range(point.predictors)]
+    arguments = ", ".join([*(f"double {row}" for row in rows), *values])
+    both = writer.let(f'call [2 x double] @"tightfit.point"({arguments})')
+    for part in range(2):
+        number = writer.let(f"extractvalue [2 x double] {both}, {part}")
+        writer.store(number, writer.address("%result", part, LANES), "%lane")
+    writer.lines += ["%next = add i64 %lane, 1", f"%more = icmp ult i64 %next, {WIDTH}"]
+    writer.lines += ["br i1 %more, label %loop, label %done", "done:", "ret void"]
+    writer.define(f"internal void @block(ptr %rows, {', '.join(values)}, ptr %result) noinline nounwind")
+
+
+def emit(point: Point, channels: int) -> Emitted:
+    module, n = {point.ir: None}, point.parameters
+    _define_block(module, point)
+
+    writer = Writer(module, wide=False)
+    for k, array in enumerate(["%trial", "%above", "%below"]):
+        for j in range(n):
+            writer.store(writer.load(array, j), "%hoisted", k * n + j)
+    writer.lines.append("ret void")
+    writer.define(f"void {PREPARE} alwaysinline nounwind")
+
+    writer = Writer(module, wide=True)
+    writer.lines += [f"%rows = alloca {LANES}, i64 {point.predictors}", f"%result = alloca {LANES}, i64 2"]
+    for r in range(point.predictors):
+        writer.store(writer.row("%x", r), "%rows", r, LANES)
+    hoisted = [writer.load("%hoisted", slot) for slot in range(3 * n)]
+    variants = [hoisted[:n]] + [
+        [*hoisted[: k % n], hoisted[k], *hoisted[k % n + 1 : n]] for k in range(n, 3 * n)
+    ]
+    for k, values in enumerate(variants):
+        writer.lines.append(f"call void @block(ptr %rows, double {', double '.join(values)}, ptr %result)")
+        for channel in range(channels):
+            writer.store(writer.load("%result", channel, LANES), "%out", channel * len(variants) + k, LANES)
+    writer.lines.append("ret void")
+    writer.define(f"void {EVALUATE} alwaysinline nounwind")
+    return Emitted("\n".join(module) + "\n", 3 * n)
