@@ -12,7 +12,10 @@ INLINED = {"prepare", "evaluate", "terms", "prime", "review", "place_nodes", "wh
 
 
 def link(
-    parts: Iterable[bytes | str], plugs: Mapping[str, str | None], sizes: Mapping[str, int], public: Iterable[str]
+    parts: Iterable[bytes | str],
+    plugs: Mapping[str, str | None],
+    sizes: Mapping[str, int],
+    public: Iterable[str],
 ) -> llvm.ModuleRef:
     """A module that offers the `public` functions, from parts that are bitcode or IR.
 
@@ -38,14 +41,20 @@ def link(
 
 
 def _parse(part: bytes | str, context: llvm.ContextRef) -> llvm.ModuleRef:
-    module = llvm.parse_bitcode(part, context) if isinstance(part, bytes) else llvm.parse_assembly(part, context)
+    module = (
+        llvm.parse_bitcode(part, context) if isinstance(part, bytes) else llvm.parse_assembly(part, context)
+    )
     module.triple = module.data_layout = ""
     return module
 
 
 def _undefined(module: llvm.ModuleRef, wanted: set[str]) -> set[str]:
     functions = {function.name: function.is_declaration for function in module.functions}
-    return {name for name in wanted | functions.keys() if name.startswith("tightfit.") and functions.get(name, True)}
+    return {
+        name
+        for name in wanted | functions.keys()
+        if name.startswith("tightfit.") and functions.get(name, True)
+    }
 
 
 def _stub(declaration: llvm.ValueRef) -> str:
@@ -65,7 +74,9 @@ def _constants(sizes: Mapping[str, int]) -> str:
 
 def optimise(module: llvm.ModuleRef, target: Target) -> llvm.ModuleRef:
     if not target.fused:  # a product and a sum, rather than a slow emulation
-        module = llvm.parse_assembly(str(module).replace("@llvm.fma.", "@llvm.fmuladd."), llvm.create_context())
+        module = llvm.parse_assembly(
+            str(module).replace("@llvm.fma.", "@llvm.fmuladd."), llvm.create_context()
+        )
     machine = target.machine()
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=3)

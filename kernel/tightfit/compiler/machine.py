@@ -51,5 +51,7 @@ def builtin(address: int) -> Callable[..., Any]:
     name = ctypes.create_string_buffer(b"fit")
     definition = (ctypes.c_size_t * 4)(ctypes.addressof(name), address, FASTCALL, 0)  # a PyMethodDef
     _alive.append((name, definition))
-    create = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCFunction_NewEx", ctypes.pythonapi))
+    create = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+        ("PyCFunction_NewEx", ctypes.pythonapi)
+    )
     return create(definition, None, None)

@@ -14,7 +14,7 @@ from .linker import link, loadable
 from .machine import builtin, host, load
 from .recipe import Recipe
 
-SOLVER, SWEEP = ("begin", "iterate", "report", "solve", "python_fit"), ("sweep", "block")
+SOLVER, SWEEP = ("begin", "iterate", "report", "tabulate", "solve", "python_fit"), ("sweep", "block")
 
 _lock = threading.RLock()
 _loaded: dict[Hashable, dict[str, int]] = {}
@@ -39,6 +39,7 @@ class Solver:
         self.fit, self.solve = builtin(code["python_fit"]), code["solve"]
         self.begin = c_function(code["begin"], 3)
         self.iterate = c_function(code["iterate"], 2)
+        self.tabulate = c_function(code["tabulate"], 2)
         self.report = c_function(code["report"], 3)
 
 

@@ -48,5 +48,6 @@ class Recipe(NamedTuple):
             "iterate": "solver.driver:iterate",
             "report": "solver.report:report",
             "solve": "solver.driver:solve",
+            "tabulate": "table:tabulate",
             "python_fit": "bridge:python_fit",
         }

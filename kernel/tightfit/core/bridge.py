@@ -47,10 +47,14 @@ def python_fit(module: int, arguments: Pointer, given: int) -> int:
     y, start, x, out, table = arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]
     copy(problem_length(), as_floats(plan.problem), as_floats(problem))
     fits, count = _shape(plan, y, plan.data_type, READABLE)
-    starts, size = (1, parameters()) if start == plan.nothing else _shape(plan, start, plan.real_type, READABLE)
+    starts, size = (
+        (1, parameters()) if start == plan.nothing else _shape(plan, start, plan.real_type, READABLE)
+    )
     rows, length = _shape(plan, out, plan.real_type, WRITABLE)
     valid = (rows == fits) & (length == outcome_length()) & (size == parameters())
-    valid &= ((starts == 1) | (starts == fits)) & ((count == problem.count) | (x != plan.nothing) & (plan.resizable != 0))
+    valid &= ((starts == 1) | (starts == fits)) & (
+        (count == problem.count) | (x != plan.nothing) & (plan.resizable != 0)
+    )
     if x != plan.nothing:
         rows, length = _shape(plan, x, plan.real_type, READABLE)
         valid &= (rows == plan.predictors) & (length == count)

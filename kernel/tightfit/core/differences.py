@@ -82,7 +82,11 @@ def retune(s: State, thorough: bool) -> bool:
             again |= _balance(s, j, h, rounding, truncation) and d.searches < LONGEST_SEARCH
         elif not has(s.blind, j):
             waits = diagonal == 0.0 and bend == 0.0 and s.point[j] != 0.0 and not d.searches
-            if not waits and d.searches < LONGEST_SEARCH and _search(s, j, h, not h * sqrt(bend) <= 100.0 * noise):
+            if (
+                not waits
+                and d.searches < LONGEST_SEARCH
+                and _search(s, j, h, not h * sqrt(bend) <= 100.0 * noise)
+            ):
                 again = True
             else:
                 s.blind |= 1 << j

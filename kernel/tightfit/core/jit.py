@@ -73,7 +73,9 @@ def lower(function: Callable[..., Any], arguments: tuple[types.Type, ...], libra
     flags = compiler.Flags()
     flags.nrt = False  # code that would allocate does not compile
     flags.error_model = "numpy"  # and no fastmath: checks for NaN stay real
-    flags.boundscheck = not function.__module__.startswith("tightfit.")  # a user's bad index ends the function
+    flags.boundscheck = not function.__module__.startswith(
+        "tightfit."
+    )  # a user's bad index ends the function
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     contexts = cpu_target.typing_context, cpu_target.target_context
     return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)

@@ -21,7 +21,9 @@ Members = int  # a set of parameters: bit j stands for parameter j
 Code = int  # the address of a function
 
 # What the solver does next. It waits for a pass over the data in the phases before ADOPT.
-DONE, ARRIVE, TRY, PROBE, REVIEW, OBSERVE, TRIANGULATE, LOCATE, ADOPT, PLAN, PROPOSE, RESCUE, CLOSE = range(13)
+DONE, ARRIVE, TRY, PROBE, REVIEW, OBSERVE, TRIANGULATE, LOCATE, ADOPT, PLAN, PROPOSE, RESCUE, CLOSE = range(
+    13
+)
 
 BAD_START = -2  # in place of the index of a point
 
@@ -200,7 +202,11 @@ RECORDS = Settings, Problem, Plan, Sums, Differences, Noise, State, Outcome
 @cache
 def dtype(record: type, parameters: int) -> np.dtype:
     """A record as NumPy sees it."""
-    shapes = {Vector: (parameters,), Triangle: (parameters * (parameters + 1) // 2,), Matrix: (parameters,) * 2}
+    shapes = {
+        Vector: (parameters,),
+        Triangle: (parameters * (parameters + 1) // 2,),
+        Matrix: (parameters,) * 2,
+    }
     fields = [
         (name, dtype(kind, parameters), ())
         if kind in RECORDS
@@ -212,6 +218,7 @@ def dtype(record: type, parameters: int) -> np.dtype:
     return np.dtype(fields)
 
 
+@cache
 def slots(record: type, parameters: int) -> int:
     return dtype(record, parameters).itemsize // 8
 

@@ -143,7 +143,9 @@ def address(context: Any, array: Any) -> Any:
 @intrinsic
 def shifted(context: Any, pointer: Any, count: Any) -> Any:
     """pointer[count:]"""
-    return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(values[0], values[1:])
+    return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(
+        values[0], values[1:]
+    )
 
 
 @intrinsic
@@ -163,7 +165,9 @@ def _caller(name: str | None, signature: Any) -> Any:
                 callee = builder.inttoptr(pairs.pop(0)[0], kind.as_pointer())
             else:
                 callee = cgutils.get_or_insert_function(builder.module, kind, name)
-            values = [context.cast(builder, *pair, to) for pair, to in zip(pairs, signature.args, strict=True)]
+            values = [
+                context.cast(builder, *pair, to) for pair, to in zip(pairs, signature.args, strict=True)
+            ]
             result = builder.call(callee, values)
             return context.get_dummy_value() if void else result
 

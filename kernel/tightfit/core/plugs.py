@@ -51,6 +51,7 @@ SIGNATURES = {
     "begin": none(state, problem, floats),
     "iterate": boolean(state, problem),
     "report": none(state, settings, outcome),
+    "tabulate": none(state, problem),
     "solve": int64(problem, floats, floats, int64, floats, floats),
     "python_fit": int64(int64, types.CPointer(int64), int64),
     "unary": lanes(lanes),

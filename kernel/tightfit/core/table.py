@@ -18,7 +18,14 @@ def _stride(count: int) -> int:
 
 @unrolled
 def evaluate(
-    hoisted: Pointer, x: Pointer, columns: Pointer, table: Pointer, count: int, i: int, live: Lanes, out: Pointer
+    hoisted: Pointer,
+    x: Pointer,
+    columns: Pointer,
+    table: Pointer,
+    count: int,
+    i: int,
+    live: Lanes,
+    out: Pointer,
 ) -> None:
     for k in range(outputs()):
         out[k] = load(table, k * _stride(count) + i)

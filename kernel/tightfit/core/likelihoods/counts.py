@@ -49,7 +49,9 @@ def _poisson(s: State, mean: Lanes, y: Lanes, kept: Lanes, sums: Sums) -> tuple[
 
 
 @kernel
-def poisson(s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums) -> tuple[Lanes, Lanes]:
+def poisson(
+    s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums
+) -> tuple[Lanes, Lanes]:
     return _poisson(s, f, y, weight > 0.0, sums)
 
 

@@ -41,7 +41,9 @@ def huber(s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums:
 
 
 @kernel
-def cauchy(s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums) -> tuple[Lanes, Lanes]:
+def cauchy(
+    s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums
+) -> tuple[Lanes, Lanes]:
     r, knee = y - f, settings.loss_scale * settings.loss_scale * s.noise.ceiling
     ratio = weight * r * r * (1.0 / knee)
     share = where(ratio < math.inf, 1.0 / (1.0 + ratio), 1.0)
@@ -56,7 +58,9 @@ def review(s: State, settings: Settings) -> int:
         return DONE
     if not settings.absolute and s.dof > 0.0:
         room = s.dof * CLIPPED_VARIANCE - here.outside  # Newton's method in 1/s², which is piecewise linear
-        revised = greater(here.inside / room if room > 0.0 else 4.0 * noise.ceiling, 16.0 * s.rounding + 1e-290)
+        revised = greater(
+            here.inside / room if room > 0.0 else 4.0 * noise.ceiling, 16.0 * s.rounding + 1e-290
+        )
         allowed = greater(lesser(settings.tolerance, 1e-2), 1e-10) * revised + 4.0 * sqrt(revised * s.floor)
         if abs(revised - noise.ceiling) > allowed:
             noise.ceiling = revised

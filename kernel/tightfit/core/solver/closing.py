@@ -67,7 +67,10 @@ def _examine(s: State, settings: Settings, doubtful: int) -> int:
     while not has(doubtful & ~s.lost, j):
         j += 1
     larger = 1.5 * s.point[j]
-    s.cursor, s.trial[j] = j, larger if clip(settings, j, larger) == larger else clip(settings, j, larger / 2.25)
+    s.cursor, s.trial[j] = (
+        j,
+        larger if clip(settings, j, larger) == larger else clip(settings, j, larger / 2.25),
+    )
     return PROBE
 
 

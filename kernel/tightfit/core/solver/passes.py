@@ -5,7 +5,16 @@ from ..lanes import first_lanes, lane, spread, where
 from ..layout import WIDTH, Problem, State
 from ..matrices import absorb, at, has
 from ..memory import Pointer
-from ..plugs import call_block, channels, new_outputs, new_partial_sums, new_vector, outputs, parameters, terms
+from ..plugs import (
+    call_block,
+    channels,
+    new_outputs,
+    new_partial_sums,
+    new_vector,
+    outputs,
+    parameters,
+    terms,
+)
 from ..status import Status
 from ..sweep import jacobian, measured, weights
 from .sums import finite
@@ -14,7 +23,11 @@ from .sums import finite
 @outlined
 def _examine(s: State, problem: Problem, i: int, channel: int, out: Pointer, verdict: Pointer) -> None:
     """Leave a block's derivatives in out[1:], and in `verdict` its weights, costs and sizes."""
-    first, sums, live = channel * (outputs() >> channels() - 1), new_partial_sums(), first_lanes(problem.count - i)
+    first, sums, live = (
+        channel * (outputs() >> channels() - 1),
+        new_partial_sums(),
+        first_lanes(problem.count - i),
+    )
     call_block(problem.block, s, problem, i, out)
     jacobian(s, out, first)
     weight = weights(problem, i, live)

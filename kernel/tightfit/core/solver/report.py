@@ -40,7 +40,12 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
         s.status = Status.UNDETERMINED.value
     out.chi_square, out.pearson = cost / settings.unit, s.here.pearson / settings.unit
     out.variance, out.dof, out.evaluations = variance / settings.unit, int(s.dof), s.evaluations
-    out.status, out.culprit, out.undetermined, out.at_bound = s.status, s.culprit, undetermined, at_bound & ~s.fixed
+    out.status, out.culprit, out.undetermined, out.at_bound = (
+        s.status,
+        s.culprit,
+        undetermined,
+        at_bound & ~s.fixed,
+    )
 
 
 @outlined

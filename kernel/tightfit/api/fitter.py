@@ -1,0 +1,168 @@
+"""The two ways to fit: `fit` for one curve, and a `Fitter` for many."""
+
+import operator
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core import layout
+from ..fitting.problem import Problem
+from ..fitting.running import run, run_many, take_data, take_start
+from ..fitting.setup import set_up, with_data, with_start
+from .result import FitError, Result
+
+Model = Callable[..., Any] | str
+
+
+def fit(model: Model, x: Any, y: Any, start: Any = None, *, check: bool = True, **options: Any) -> Result:
+    """Find the parameters of `model(x, *parameters)` that make `y` most likely.
+
+    `model` is a function, a formula such as "a*exp(-x/tau)+c", or a member of `tightfit.models`. `start` is a
+    sequence or a dict by name; without it, the model's guess is used, else its default arguments, else ones.
+    The options are those of `Fitter`. A fit that fails raises `FitError`, unless `check` is false.
+    """
+    result = _fit_once(set_up(model, x, start, **options), y, start)
+    if check and result._buffer.view(np.int64)[_STATUS] != 1:
+        raise FitError(result)
+    return result
+
+
+_STATUS = layout.offsets(layout.Outcome, 1)["status"] - layout.slots(layout.Outcome, 1)
+
+
+def _blank(problem: Problem) -> np.ndarray:
+    return np.zeros(layout.slots(layout.Outcome, len(problem.model.names)))
+
+
+def _fit_once(problem: Problem, y: Any, start: Any) -> Result:
+    problem, data = take_data(problem, y)
+    data, buffer = data.copy(), _blank(problem)
+    run(problem, data, take_start(problem, start, data), buffer)
+    return Result(problem, buffer, data)
+
+
+class Fitter:
+    """A model, its x and its options, checked and compiled once. Threads may share it.
+
+    sigma            a number, one for each point, or their covariance matrix. Given, it is absolute; absent,
+                     the noise is estimated from the residuals
+    scale_errors     treat sigma as relative
+    noise            "normal", "poisson", or "binomial" with `trials`
+    loss             "huber" or "cauchy", with `loss_scale` in sigmas
+    bounds, fixed    dicts by name: {"tau": (0, None)}, {"offset": 0.3}
+    start            the start of fits that are given none
+    derivatives      "auto", "exact" or "central"
+    information      "expected" or "observed"
+    tolerance        the distance left to the optimum, in standard errors: 1e-4. At 0, rounding ends the fit
+    max_evaluations  the most passes over the data: 5000
+    skip_nan         leave out points with NaN. Masked points are always left out
+    """
+
+    def __init__(self, model: Model, x: Any, *, start: Any = None, **options: Any) -> None:
+        problem = set_up(model, x, start, **options)
+        self.__setstate__(problem if start is None else with_start(problem, start))
+
+    def __getstate__(self) -> Problem:
+        return self._problem
+
+    def __setstate__(self, problem: Problem) -> None:
+        self._problem, self._plan, self._length = problem, problem.plan, len(_blank(problem))
+        self._direct: Callable[..., Any] = problem.code.solver.fit
+        if not problem.self_contained:
+            self._direct = lambda *arguments: False
+        elif problem.workspace:
+            self._direct = _with_table(problem)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._problem.model.names
+
+    @property
+    def kind(self) -> str:
+        """How the model runs: "traced", "pointwise" or "python"."""
+        return self._problem.model.kind
+
+    @property
+    def reason(self) -> str:
+        """Why the model is not traced, if it is not."""
+        return self._problem.model.reason
+
+    def __repr__(self) -> str:
+        because = f" because {self.reason}" * bool(self.reason)
+        return f"<Fitter of {', '.join(self.names)} on {self._problem.count} points, {self.kind}{because}>"
+
+    def fit(
+        self, y: Any, start: Any = None, *, x: Any = None, sigma: Any = None, out: Result | None = None
+    ) -> Result:
+        """Fit one curve. Bad data give a status, not an exception: test `result.ok`.
+
+        `x` and `sigma` replace the Fitter's own for this fit. `out` is an earlier result to overwrite; with
+        contiguous float64 arrays and no `sigma`, that fit uses no heap memory.
+        """
+        if type(out) is Result:
+            if sigma is None and self._direct(self._plan, y, start, x, out._buffer, None):
+                out._problem = self._problem
+                out._y = None
+                return out
+        elif out is not None:
+            raise TypeError(f"out must be a Result, not {type(out).__name__}")
+        elif x is None and sigma is None:
+            buffer = np.empty(self._length)
+            if self._direct(self._plan, y, start, None, buffer, None):
+                return Result(self._problem, buffer, y.flatten())
+        return self._convert_and_fit(y, start, x, sigma, out)
+
+    def _convert_and_fit(self, y: Any, start: Any, x: Any, sigma: Any, out: Result | None) -> Result:
+        if out is not None and out._buffer.shape != (self._length,):
+            raise ValueError(f"out must be the result of a single fit with {len(self.names)} parameters")
+        problem = self._problem if x is None and sigma is None else with_data(self._problem, x, sigma)
+        result = _fit_once(problem, y, start)
+        if out is None:
+            return result
+        out._buffer[:], out._problem, out._y = result._buffer, result._problem, None
+        return out
+
+    def fit_many(self, ys: Any, starts: Any = None, *, threads: int | None = None) -> Result:
+        """Fit each curve along the last axis of `ys`, from one start or from one each.
+
+        The result's fields have the leading axes of `ys`. By default a large batch uses every processor.
+        """
+        if threads is not None and operator.index(threads) < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        problem, data = take_data(self._problem, ys, many=True)
+        return Result(problem, run_many(problem, data, take_start(problem, starts, data), threads))
+
+    @cached_property
+    def kernel(self) -> Any:
+        """`kernel(x, y, start, state) -> status`, the same fit for `@njit` code. `start` may be None.
+
+        `state` comes from `new_state`, one for each thread. After a fit it holds the values, then the errors,
+        then the covariance row by row.
+        """
+        from ..fitting.kernel import kernel
+
+        return kernel(self._problem)
+
+    def new_state(self) -> np.ndarray:
+        return np.zeros(self._length + self._problem.workspace)
+
+    def result(self, state: np.ndarray) -> Result:
+        """A copy of what `kernel` left in `state`."""
+        if np.shape(state) != (self._length + self._problem.workspace,):
+            raise ValueError("state must come from this Fitter's new_state()")
+        return Result(self._problem, np.array(state[: self._length], float))
+
+
+def _with_table(problem: Problem) -> Callable[..., Any]:
+    """The compiled fit, with a workspace for each thread."""
+    own = threading.local()
+
+    def direct(plan: np.ndarray, y: Any, start: Any, x: Any, out: np.ndarray, _: None) -> Any:
+        if not hasattr(own, "table"):
+            own.table = np.zeros(problem.workspace)
+        return problem.code.solver.fit(plan, y, start, x, out, own.table)
+
+    return direct

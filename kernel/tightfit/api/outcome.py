@@ -1,0 +1,199 @@
+"""The fields of a result: views of the record that the kernel wrote."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..core import layout
+from ..core.status import Status
+from ..fitting.problem import Problem
+from .messages import message
+
+STATUSES = tuple(Status)
+
+
+class Estimate(NamedTuple):
+    value: Any
+    error: Any
+
+
+class Outcome:
+    """One fit, or a batch with leading axes. Arrays cover all parameters, in the model's order.
+
+    `out=` rewrites a result in place, so copy an array of it that you want to keep.
+    """
+
+    def __init__(self, problem: Problem, buffer: np.ndarray, y: np.ndarray | None = None) -> None:
+        self._problem, self._buffer, self._y = problem, buffer, y
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._problem, self._buffer.copy(), self._y)
+
+    @cached_property
+    def _record(self) -> np.ndarray:
+        return self._buffer.view(layout.dtype(layout.Outcome, len(self.names)))[..., 0]
+
+    @cached_property
+    def _words(self) -> Any:
+        """For a single fit, the quickest way to an integer."""
+        return self._buffer.data.cast("B").cast("q") if self._buffer.ndim == 1 else None
+
+    def _integer(self, name: str) -> Any:
+        words = self._words
+        return self._record[name] if words is None else words[_FROM_END[name]]
+
+    def _number(self, name: str) -> Any:
+        return self._record[name] if self.shape else self._buffer.item(_FROM_END[name])
+
+    def _members(self, name: str) -> np.ndarray:
+        return self._record[name][..., None] >> np.arange(len(self.names)) & 1 == 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The leading axes of a batch; () for one fit."""
+        return self._buffer.shape[:-1]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._problem.model.names
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self._buffer[..., : len(self.names)]
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Standard errors: 0 for a fixed parameter, and +inf for one whose error is not known."""
+        return self._buffer[..., len(self.names) : 2 * len(self.names)]
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """An unknown variance is +inf, with zeros in the rest of its row."""
+        return self._record["covariance"]
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """The inverse of the covariance of the free parameters, with zeros for the fixed ones."""
+        return self._record["information"]
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """Off the diagonal it is 0 for a fixed parameter, and NaN for one whose error is not known."""
+        scale = np.where(self.errors == 0, np.inf, np.where(self.errors == np.inf, np.nan, self.errors))
+        ratio = self.covariance / scale[..., :, None] / scale[..., None, :]
+        return np.where(np.eye(len(self.names), dtype=bool), 1.0, np.clip(ratio, -1, 1))
+
+    @property
+    def chi_square(self) -> Any:
+        """Σ (r/σ)², or Σ r² without sigma. For counts the deviance, and under a robust loss twice the loss."""
+        return self._number("chi_square")
+
+    @property
+    def dof(self) -> Any:
+        """The points in the fit, a complex one counting twice, less the free parameters."""
+        return self._integer("dof")
+
+    @property
+    def p_value(self) -> Any:
+        """The chance of a worse χ² from a correct model; of Pearson's, for counts. NaN if noise is estimated."""
+        from scipy.special import chdtrc
+
+        options = self._problem.options
+        statistic = self._number("chi_square" if options.noise == "normal" else "pearson")
+        at_optimum = self.ok | (self.status == Status.UNDETERMINED)
+        defined = at_optimum & (self.dof > 0) & (self._problem.absolute and not options.loss)
+        chance = np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
+        return chance if self.shape else float(chance)
+
+    @property
+    def evaluations(self) -> Any:
+        """Passes over the data."""
+        return self._integer("evaluations")
+
+    @property
+    def at_bound(self) -> np.ndarray:
+        return self._members("at_bound")
+
+    @property
+    def undetermined(self) -> np.ndarray:
+        return self._members("undetermined")
+
+    @property
+    def status(self) -> Any:
+        """A `Status`; for a batch, an array of their numbers."""
+        status = self._integer("status")
+        return STATUSES[status] if type(status) is int else status
+
+    @property
+    def ok(self) -> Any:
+        """Whether the fit converged, to a local optimum that determines every free parameter."""
+        return self._integer("status") == 1
+
+    @property
+    def message(self) -> Any:
+        """What happened, and what to try."""
+        if not self.shape:
+            return message(self)
+        return np.array([self[place].message for place in np.ndindex(self.shape)], object).reshape(self.shape)
+
+    @property
+    def kind(self) -> str:
+        """How the model ran: "traced", "pointwise" or "python"."""
+        return self._problem.model.kind
+
+    @property
+    def reason(self) -> str:
+        """Why the model was not traced, if it was not."""
+        return self._problem.model.reason
+
+    def __getitem__(self, key: Any) -> Any:
+        """By name, a parameter's value and error. By position, some of the fits of a batch."""
+        if isinstance(key, str):
+            if key not in self.names:
+                raise KeyError(f"there is no parameter {key!r}; the parameters are {', '.join(self.names)}")
+            j = self.names.index(key)
+            if self.shape:
+                return Estimate(self.values[..., j], self.errors[..., j])
+            return Estimate(self.values.item(j), self.errors.item(j))
+        if not self.shape:
+            raise TypeError(f"index a result by the name of a parameter: {', '.join(self.names)}")
+        places = key if isinstance(key, tuple) else (key,)
+        return type(self)(self._problem, self._buffer[(*places, slice(None))].copy())
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single result has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a result is neither true nor false; test result.ok")
+
+    def copy(self) -> Self:
+        return type(self)(self._problem, self._buffer.copy(), self._y)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain numbers, strings and lists. A status is given by its name."""
+        fields = {name: np.asarray(getattr(self, name)).tolist() for name in FIELDS}
+        return fields | {
+            "status": np.array([status.name for status in Status])[self._record["status"]].tolist()
+        }
+
+
+FIELDS = (
+    *(
+        "names",
+        "values",
+        "errors",
+        "covariance",
+        "correlation",
+        "information",
+        "chi_square",
+        "dof",
+        "p_value",
+    ),
+    *("evaluations", "at_bound", "status", "ok", "message"),
+)
+_FROM_END = {
+    name: at - layout.slots(layout.Outcome, 1) for name, at in layout.offsets(layout.Outcome, 1).items()
+}

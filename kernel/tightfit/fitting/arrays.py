@@ -1,0 +1,74 @@
+"""Whatever users pass as numbers, as clean arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MOST_PREDICTORS = 64
+
+
+def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.ndarray | None]:
+    """A C-contiguous array, which may be the caller's own, and its mask if it has one."""
+    mask = None
+    if type(value) is not np.ndarray:
+        parts = isinstance(value, tuple | list) and len(value) and hasattr(value[0], "mask")
+        try:
+            if hasattr(value, "filled") or parts:
+                value = np.ma.asarray(value)
+                value, mask = value.data, value.mask if np.ma.is_masked(value) else None
+            value = np.asarray(value)
+        except ValueError:
+            raise ValueError(f"the parts of {name} do not have the same shape") from None
+    if value.dtype.kind not in ("biufcO" if dtype is complex else "biufO"):
+        hint = "; pass its real and imaginary parts as two predictors" * (
+            name == "x" and value.dtype.kind == "c"
+        )
+        raise TypeError(f"{name} must hold {'real ' * (dtype is float)}numbers, not {value.dtype}{hint}")
+    try:
+        return np.require(
+            value, dtype, "CA"
+        ) if value.dtype != dtype or not value.flags.carray else value, mask
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold numbers: {error}") from None
+
+
+def place(name: str, wrong: np.ndarray, values: np.ndarray) -> str:
+    """The first entry that is wrong, as in "sigma[5] is 0.0"."""
+    index = np.unravel_index(np.argmax(wrong), wrong.shape)
+    return f"{name}{[int(i) for i in index] or ''} is {values[index]}"
+
+
+class Predictors(NamedTuple):
+    values: np.ndarray  # our own copy, of shape (N,) or (k, N)
+    shape: tuple[int, ...]  # of one curve as the user has it, such as that of an image
+    missing: np.ndarray | None  # the points that are left out
+
+
+def predictors(x: Any, skip_nan: bool) -> Predictors:
+    values, mask = numbers("x", x)
+    if values.ndim == 0:
+        raise ValueError(f"x must be an array with a value for each point, not {x!r}")
+    if values.ndim == 2 and values.shape[1] == 1 and not isinstance(x, tuple):
+        values = values[:, 0]
+    shape = values.shape[values.ndim > 1 :]
+    if values.ndim > 1 and not 0 < len(values) <= MOST_PREDICTORS:
+        raise ValueError(
+            f"x has shape {values.shape}, which means {len(values)} predictors, and the limit is {MOST_PREDICTORS}; "
+            "give one row to each predictor"
+        )
+    values = values.reshape(len(values), -1).copy() if values.ndim > 2 else values.copy()
+    gaps = np.isnan(values)
+    if mask is None and not np.count_nonzero(gaps):
+        return Predictors(values, shape, None)
+    mask = np.zeros_like(gaps) if mask is None else mask.reshape(values.shape)
+    if not skip_nan and (gaps & ~mask).any():
+        raise ValueError(f"{place('x', gaps & ~mask, values)}; pass skip_nan=True to leave such points out")
+    return Predictors(values, shape, np.atleast_2d(gaps | mask).any(axis=0))
+
+
+def fits_shape(given: tuple[int, ...], shape: tuple[int, ...], count: int) -> bool:
+    """Whether an array of the given shape holds one value for each point, in their order."""
+    squeezed = tuple(length for length in given if length != 1)
+    return squeezed in (tuple(length for length in shape if length != 1), (count,)) or (
+        len(shape) == 1 and np.prod(given) == count
+    )

@@ -1,0 +1,61 @@
+"""The compiled parts of one kind of fit."""
+
+from typing import Any, NamedTuple
+
+from ..compiler.front import Model
+from ..compiler.programs import Solver, solver, sweeper
+from ..compiler.recipe import Recipe
+from ..compiler.routines import Routine
+from .options import Options
+
+
+class Code(NamedTuple):
+    recipe: Recipe
+    solver: Solver
+    routines: tuple[Routine, ...]  # the guess and the canonical form, if the model has them
+    addresses: tuple[int, ...]  # the last five fields of a Problem
+    tabled: bool  # whether the sweep reads a table
+
+
+def choose(model: Model, options: Options, channels: int, correlated: bool) -> Recipe:
+    if options.derivatives == "exact" and model.kind != "traced":
+        raise ValueError(f"derivatives='exact' needs a model that can be traced, but {model.reason}")
+    if channels == 2 and options.noise != "normal":
+        raise ValueError(f"noise={options.noise!r} is for counts, but the model is complex")
+    central = options.derivatives == "central" or model.kind != "traced"
+    likelihood, observed = options.loss or options.noise, options.information == "observed"
+    return Recipe(len(model.names), likelihood, central, channels, observed, correlated)
+
+
+_known: dict[Any, Code] = {}
+
+
+def compiled(model: Model, recipe: Recipe, predictors: int) -> Code:
+    """`predictors` is 0 for a one-dimensional x."""
+    sources = getattr(model.source, "guess", None), getattr(model.source, "canonical", None)
+    if not all(isinstance(source, str | None) for source in sources):  # keep no user's function alive
+        return _compile(model, recipe, predictors, sources)
+    key = model.key, recipe, predictors, sources
+    code = _known.get(key)
+    if code is None:
+        code = _known[key] = _compile(model, recipe, predictors, sources)
+    return code
+
+
+def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, Any]) -> Code:
+    own = None if model.kind == "python" else sweeper(model, recipe)
+    read = sweeper(None, recipe) if own is None or recipe.correlated else own
+    routines = tuple(
+        Routine(plug, source, recipe.parameters, predictors, recipe.channels)
+        for plug, source in zip(("guess", "canonical"), sources, strict=True)
+        if source is not None
+    )
+    found = {routine.plug: routine.address() for routine in routines}
+    addresses = (
+        read["sweep"],
+        read["block"],
+        own["block"] if own else 0,
+        found.get("guess", 0),
+        found.get("canonical", 0),
+    )
+    return Code(recipe, solver(recipe), routines, addresses, read is not own)

@@ -1,0 +1,71 @@
+"""A problem as a function for a user's `@njit` code."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.core.errors import TypingError
+from numba.extending import overload
+
+from ..core import layout
+from ..core.memory import address, as_floats, caster, indirect
+from ..core.plugs import SIGNATURES
+from ..core.plugs import problem as problem_type
+from .problem import Problem
+from .records import address as address_of
+
+call_solve, as_problem = indirect(SIGNATURES["solve"]), caster(problem_type)
+_pinned: list[Problem] = []  # compiled callers hold the address of the plan, and are never unloaded
+
+
+def _floats(array: Any, size: int, dtype: Any) -> Any:
+    """A pointer to a contiguous array of that dtype, and whether it has that size. None gives null."""
+
+
+@overload(_floats, strict=False, jit_options={"_nrt": False})
+def _floats_of(array: Any, size: Any, dtype: Any) -> Any:
+    if array == types.none:
+        return lambda array, size, dtype: (as_floats(0), True)
+    if not (isinstance(array, types.Array) and array.dtype == dtype.dtype and array.aligned):
+        raise TypingError(f"the kernel needs an array of {dtype.dtype}, not {array}")
+    if array.layout != "C":
+        raise TypingError(f"the kernel needs a contiguous array, not {array}; use np.ascontiguousarray")
+    return lambda array, size, dtype: (address(array), array.size == size)
+
+
+def state_length(problem: Problem) -> int:
+    return layout.slots(layout.Outcome, len(problem.model.names)) + problem.workspace
+
+
+def kernel(problem: Problem) -> Any:
+    if problem.model.kind == "python":
+        raise TypeError(
+            f"a model that runs in Python cannot be called from compiled code: {problem.model.reason}"
+        )
+    if problem.code.recipe.correlated and problem.options.skip_nan:
+        raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")
+    _pinned.append(problem)
+    n, count, length = len(problem.model.names), problem.count, state_length(problem)
+    plan = problem.plan.view(layout.dtype(layout.Plan, n))[0]
+    resizable, template, solve = bool(plan["resizable"]), address_of(problem.plan), problem.code.solver.solve
+    predictors = len(np.atleast_2d(problem.parts.x.values))
+    data_type = np.complex128 if problem.parts.channels == 2 else np.float64
+
+    @njit(nogil=True, _nrt=False)
+    def fit(x: Any, y: Any, start: Any, state: Any) -> Any:
+        if y.size != count and not resizable:
+            raise ValueError("y must have as many points as the Fitter's own x")
+        xs, x_fits = _floats(x, predictors * y.size, np.float64)
+        ys, y_fits = _floats(y, y.size, data_type)
+        first, start_fits = _floats(start, n, np.float64)
+        out, state_fits = _floats(state, length, np.float64)
+        if not (x_fits and y_fits and (x.ndim == 1 or len(x) == predictors)):
+            raise ValueError("x must have a row as long as y for each predictor")
+        if not start_fits:
+            raise ValueError("start must be None, or have a value for each parameter")
+        if not state_fits:
+            raise ValueError("state must come from fitter.new_state()")
+        state[0] = state[0]  # a read-only state does not compile
+        return call_solve(solve, as_problem(template), xs, ys, y.size, first, out)
+
+    return fit

@@ -1,0 +1,105 @@
+"""All of a fit but its y and its start, checked and compiled."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compiler.front import Model
+from ..core import layout
+from .arrays import Predictors
+from .code import choose, compiled
+from .options import LOSS_SCALES, Options
+from .parameters import Limits
+from .records import address, packer
+from .weights import Weights
+
+REAL, COMPLEX = np.dtype(float), np.dtype(complex)
+
+
+class Parts(NamedTuple):
+    model: Model
+    x: Predictors
+    weights: Weights
+    limits: Limits
+    options: Options
+    channels: int  # 2 for complex data
+    start: tuple[float, ...] | None = None  # in place of the model's guess and defaults
+
+
+class Problem:
+    """It never changes, so threads and results can share it. `plan` points into arrays that it keeps alive."""
+
+    __slots__ = ("code", "count", "limits", "model", "options", "parts", "plan", "settings", "workspace")
+
+    def __init__(self, parts: Parts) -> None:
+        model, (x, _, missing), weights, limits, options, channels, start = self.parts = parts
+        self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
+        if len(model.columns) and model.columns.shape[1] != self.count:
+            raise ValueError(
+                f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
+            )
+        recipe = choose(model, options, channels, weights.whitener is not None)
+        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
+        self.workspace = recipe.outputs * self.stride if code.tabled else 0
+        n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
+        self.settings = np.frombuffer(
+            packer(layout.Settings, n).pack(
+                *limits.lower,
+                *limits.upper,
+                *(start or model.defaults),
+                options.tolerance,
+                options.loss_scale or LOSS_SCALES.get(options.loss or "", math.inf),
+                weights.common,
+                weights.unit,
+                options.max_evaluations,
+                self.absolute,
+                options.skip_nan,
+            )
+        )
+        tied = len(model.columns) or weights.each is not None or recipe.correlated
+        self.plan = np.frombuffer(
+            packer(layout.Plan, n).pack(
+                *(address(self.settings), self.count, address(x), 0, address(weights.each)),
+                *(address(model.constants), address(model.columns), address(weights.whitener), 0),
+                *(sweep, block, source, 0 if start else guess, canonical),
+                -1 if options.skip_nan or missing is not None else len(x) if x.ndim > 1 else 1,
+                *(not tied, self.workspace),
+                *(id(np.ndarray), id(REAL), id(COMPLEX if channels == 2 else REAL), id(None), 0),
+            )
+        )
+
+    @property
+    def absolute(self) -> bool:
+        """Whether the size of the noise is known, rather than estimated from the residuals."""
+        return (self.parts.weights.given or self.options.noise != "normal") and not self.options.scale_errors
+
+    @property
+    def stride(self) -> int:
+        """The length of a row of the table."""
+        return -(-self.count // layout.WIDTH) * layout.WIDTH
+
+    @property
+    def self_contained(self) -> bool:
+        """Whether compiled code can take any y as it is, with no help from Python."""
+        redone = self.code.recipe.correlated and self.options.skip_nan
+        return self.model.kind != "python" and not redone and self.parts.x.missing is None
+
+    def changed(self, **parts: Any) -> "Problem":
+        return Problem(self.parts._replace(**parts))
+
+    def record(self) -> np.ndarray:
+        """A copy of the plan's Problem, with its fields by name. It is valid as long as this object lives."""
+        dtype = layout.dtype(layout.Problem, len(self.model.names))
+        return self.plan[: dtype.itemsize // 8].copy().view(dtype).reshape(())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # it can take lambdas and closures
+
+        return _unpickle, (cloudpickle.dumps(self.parts),)
+
+
+def _unpickle(pickled: bytes) -> Problem:
+    import pickle
+
+    return Problem(pickle.loads(pickled))

@@ -1,0 +1,33 @@
+"""The records of `core.layout`, from Python."""
+
+import ctypes
+import struct
+from functools import cache
+
+import numpy as np
+
+from ..core import layout
+
+_pointer_at = ctypes.c_size_t.from_address
+_DATA = object.__basicsize__  # the place of the pointer in a PyArrayObject
+
+
+def address(array: np.ndarray | None) -> int:
+    """As `array.ctypes.data`, which takes several times as long."""
+    return 0 if array is None else _pointer_at(id(array) + _DATA).value
+
+
+@cache
+def packer(record: type, parameters: int) -> struct.Struct:
+    """Packs the slots of a record, in the order of its fields."""
+    return struct.Struct(_format(layout.dtype(record, parameters)))
+
+
+def _format(dtype: np.dtype) -> str:
+    if dtype.names:
+        return "".join(_format(dtype[name]) for name in dtype.names)
+    return f"{dtype.itemsize // 8}{'d' if dtype.base.kind == 'f' else 'q'}"
+
+
+def blank(record: type, parameters: int) -> np.ndarray:
+    return np.zeros((), layout.dtype(record, parameters))

@@ -1,0 +1,105 @@
+"""From the arguments of a user to a problem."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from ..compiler.front import Model, describe
+from .arrays import Predictors, predictors
+from .curves import curve
+from .options import checked
+from .parameters import as_start, by_name, check_start, index, limits
+from .problem import Parts, Problem
+from .weights import UNKNOWN, weights
+
+CHECKED_POINTS = 1 << 14
+_confirmed: set[Any] = set()
+
+
+def set_up(
+    function: Any,
+    x: Any,
+    hint: Any = None,
+    /,
+    *,
+    sigma: Any = None,
+    trials: Any = None,
+    bounds: Any = None,
+    fixed: Any = None,
+    **given: Any,
+) -> Problem:
+    """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid."""
+    options = checked(given)
+    points = predictors(x, options.skip_nan)
+    size = None if hint is None or by_name(hint) else len(hint) if type(hint) is tuple else np.size(hint)
+    model = describe(function, points.values, size)
+    channels = 1 + (_gives_complex(model, points, hint) if model.kind == "python" else model.is_complex)
+    found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
+    problem = Problem(Parts(model, points, *found, options, channels))
+    if model.kind == "python" or model.key in _confirmed:
+        return problem
+    if _agrees(problem, _example(model, hint)):
+        _confirmed.add(model.key)
+        return problem
+    return problem.changed(
+        model=model.as_python("its compiled form gives another curve than the function does")
+    )
+
+
+def with_start(problem: Problem, start: Any) -> Problem:
+    values = _example(problem.model, start)
+    if not by_name(start):
+        check_start(problem.model.names, problem.limits, values)
+    return problem.changed(start=tuple(values.tolist()))
+
+
+def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
+    """The same model, with another x, another sigma, or both."""
+    old = problem.parts
+    points = old.x if x is None else predictors(x, old.options.skip_nan)
+    if points.values.shape[:-1] != old.x.values.shape[:-1]:
+        raise ValueError(
+            f"x has shape {points.values.shape}, with other predictors than {old.x.values.shape} has"
+        )
+    if sigma is not None:
+        return problem.changed(x=points, weights=weights(sigma, None, old.options, points))
+    found = old.weights.of_all or old.weights
+    if (found.each is not None or found.covariance is not None) and points.values.shape != old.x.values.shape:
+        name = "trials" if old.options.noise == "binomial" else "sigma"
+        raise ValueError(f"x has {points.values.shape[-1]} points, but {name} was given for {problem.count}")
+    return problem.changed(
+        x=points, weights=found if points.missing is None else found.without(points.missing)
+    )
+
+
+def _example(model: Model, start: Any) -> np.ndarray:
+    if start is not None and not by_name(start):
+        return as_start(model.names, start).reshape(-1, len(model.names))[0]
+    values = np.array(model.defaults)
+    for name, value in ({} if start is None else start).items():
+        values[index(model.names, name, "start")] = as_start((name,), value)[0]
+    return values
+
+
+def _gives_complex(model: Model, x: Predictors, hint: Any) -> bool:
+    with contextlib.suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
+        return np.iscomplexobj(model.function(x.values, *_example(model, hint)))
+    return False
+
+
+def _agrees(problem: Problem, values: np.ndarray) -> bool:
+    """Whether the compiled model gives the function's own curve, as nearly as its conditioning allows."""
+    model, x = problem.model, problem.parts.x.values
+    if problem.count > CHECKED_POINTS and not len(model.columns):
+        x = x[..., :: problem.count // CHECKED_POINTS].copy()
+        problem = problem.changed(x=Predictors(x, x.shape[-1:], None), weights=UNKNOWN)
+    with np.errstate(all="ignore"):
+        ours, theirs = curve(problem, values), model.function(x, *values)
+        if np.size(theirs) != ours.size:
+            return False
+        theirs = np.ravel(theirs)
+        shaken = np.ravel(model.function(x * (1 + 2**-50), *values * (1 + 2**-50)))
+        finite = np.isfinite(theirs) & np.isfinite(shaken)
+        allowed = (1e-6 * abs(theirs) + 100 * abs(shaken - theirs))[finite].max(initial=1e-300)
+        return bool((abs(ours - theirs)[finite] <= allowed).all())

@@ -1,0 +1,129 @@
+"""From `sigma` or `trials` to the weights of the points."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Predictors, fits_shape, numbers, place
+from .options import Options
+
+SMALLEST, LARGEST = 1e-150, 1e150  # so that the square is a normal number
+
+
+class Weights(NamedTuple):
+    """Point i has the variance unit/each[i], or unit/common; or it has that many trials."""
+
+    given: bool = False
+    unit: float = 1.0
+    common: float = 1.0
+    each: np.ndarray | None = None  # 0 for a point that is left out
+    covariance: np.ndarray | None = None  # of correlated data
+    whitener: np.ndarray | None = None  # C⁻ᵗ, where C Cᵗ = covariance/unit
+    of_all: "Weights | None" = None  # before `without`
+
+    def without(self, missing: np.ndarray) -> "Weights":
+        each = np.where(missing, 0.0, self.common if self.each is None else self.each)
+        whitener = None if self.covariance is None else _whitener(self.covariance / self.unit, each > 0)
+        return self._replace(each=each, whitener=whitener, of_all=self.of_all or self)
+
+
+UNKNOWN = Weights()
+
+
+def weights(sigma: Any, trials: Any, options: Options, x: Predictors) -> Weights:
+    if sigma is not None and options.noise != "normal":
+        raise ValueError(
+            f"noise={options.noise!r} takes no sigma: the spread of counts follows from their mean"
+        )
+    if (trials is None) == (options.noise == "binomial"):
+        raise ValueError("noise='binomial' and trials= go together")
+    if trials is not None:
+        result = _of_trials(trials, options, x)
+    else:
+        result = UNKNOWN if sigma is None else _of_sigma(sigma, options, x)
+    return result if x.missing is None else result.without(x.missing)
+
+
+def _per_point(name: str, values: np.ndarray, mask: Any, options: Options, x: Predictors) -> Any:
+    """The values, and which of them to leave out."""
+    count = x.values.shape[-1]
+    if not fits_shape(values.shape, x.shape, count):
+        forms = "a number, one for each point" + ", or their covariance matrix" * (name == "sigma")
+        raise ValueError(f"{name} has shape {values.shape} and x has {count} points; give {forms}")
+    values = values.reshape(count)
+    skipped = np.isnan(values) if options.skip_nan else np.zeros(count, bool)
+    return values, skipped if mask is None else skipped | mask.reshape(count)
+
+
+def _of_sigma(sigma: Any, options: Options, x: Predictors) -> Weights:
+    if type(sigma) is float and SMALLEST < sigma < LARGEST:
+        return Weights(True, sigma * sigma)
+    values, mask = numbers("sigma", sigma)
+    count = x.values.shape[-1]
+    if values.shape == (count, count) and count > 1:
+        return _correlated(values, options)
+    if values.size == 1:
+        values, skipped = values.reshape(()), np.False_
+    else:
+        values, skipped = _per_point("sigma", values, mask, options, x)
+    wrong = ~((values > SMALLEST) & (values < LARGEST) | skipped)
+    if wrong.any():
+        raise ValueError(
+            f"{place('sigma', wrong, values)}; it must be positive and finite, from 1e-150 to 1e150"
+        )
+    if values.ndim == 0:
+        return Weights(True, float(values) ** 2)
+    each = np.where(skipped, math.inf, values)
+    return Weights(True, each=np.reciprocal(np.square(each, each), each))
+
+
+def _of_trials(trials: Any, options: Options, x: Predictors) -> Weights:
+    values, mask = numbers("trials", trials)
+    if values.size == 1:
+        values, skipped = values.reshape(()), np.False_
+    else:
+        values, skipped = _per_point("trials", values, mask, options, x)
+        skipped |= values == 0
+    wrong = ~((values > 0) & (values < LARGEST) | skipped)
+    if wrong.any():
+        raise ValueError(f"{place('trials', wrong, values)}; it must be positive and finite")
+    return (
+        Weights(True, common=float(values))
+        if values.ndim == 0
+        else Weights(True, each=np.where(skipped, 0.0, values))
+    )
+
+
+def _correlated(covariance: np.ndarray, options: Options) -> Weights:
+    if options.loss:
+        raise ValueError("a robust loss needs independent points, but sigma is a covariance matrix")
+    wrong = ~np.isfinite(covariance) | np.diag(np.diag(covariance) <= 0)
+    if wrong.any():
+        raise ValueError(
+            f"{place('sigma', wrong, covariance)}; a covariance is finite, with a positive diagonal"
+        )
+    deviations = np.sqrt(np.diag(covariance))
+    wrong = abs(covariance - covariance.T) > 1e-6 * np.outer(deviations, deviations)
+    if wrong.any():
+        raise ValueError(
+            f"{place('sigma', wrong, covariance)}, unlike its mirror image; a covariance is symmetric"
+        )
+    unit, covariance = float(np.median(deviations)) ** 2, (covariance + covariance.T) / 2
+    whitener = _whitener(covariance / unit, np.ones(len(covariance), bool))
+    return Weights(True, unit, covariance=covariance, whitener=whitener)
+
+
+def _whitener(covariance: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    from scipy.linalg import lapack
+
+    block, whitener = np.ix_(kept, kept), np.zeros(covariance.shape)
+    if kept.any():
+        upper, failed = lapack.dpotrf(covariance[block])
+        if failed:
+            point = np.flatnonzero(kept)[failed - 1]
+            raise ValueError(
+                f"sigma is not positive definite: the points before {point} leave that one no variance"
+            )
+        whitener[block] = lapack.dtrtri(upper)[0]
+    return whitener

@@ -1,0 +1,124 @@
+"""Fits of the ready models with no start."""
+
+import h5py
+import numpy as np
+import pytest
+import tightfit as tf
+from ready_cases import MAKERS, draw
+from tightfit import models
+
+CASES = 1000
+SAME_OPTIMUM = 0.01  # in chi-square: a tenth of a standard error
+
+
+def noise(count):
+    return np.random.default_rng(0).standard_normal(count)
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_the_guess_leads_to_the_optimum_that_the_truth_leads_to(name):
+    """Cases that do not converge even from the truth have no such optimum, and others take their place."""
+    fitter = tf.Fitter(models.by_name(name), draw(name, 0)[0])
+    reached = []
+    for seed in range(CASES * 5 // 4):
+        x, y, truth, sigma = draw(name, seed)
+        best = fitter.fit(y, truth, x=x)
+        if best.ok:
+            result = fitter.fit(y, x=x)
+            reached.append(result.ok and result.chi_square < best.chi_square + SAME_OPTIMUM * sigma**2)
+        if len(reached) == CASES:
+            break
+    assert len(reached) == CASES
+    assert np.mean(reached) >= (0.95 if name.startswith(("peaks", "double")) else 0.99)
+
+
+@pytest.mark.parametrize("start", [None, (1, 502, 5, 0), (5, 500, -1, 1)])
+def test_a_peak_has_a_positive_width_and_the_covariance_to_match(start):
+    x = np.linspace(490, 510, 81)
+    y = models.gaussian(x, 5, 500, 1, 1) + 0.05 * noise(81)
+    result = tf.fit(models.gaussian, x, y, start)
+    assert result.values == pytest.approx([5.022937, 500.008455, 1.005468, 0.999820], abs=1e-5)
+    assert result.correlation == pytest.approx(
+        tf.fit(models.gaussian, x, y, result.values).correlation, abs=1e-4
+    )
+
+
+def test_a_sine_of_many_periods():
+    x = np.linspace(0, 10, 200)
+    frequency = tf.fit(models.sine, x, models.sine(x, 1, 1.3, 0.4, 0) + 0.1 * noise(200))["frequency"]
+    assert (frequency.value, frequency.error) == pytest.approx((1.300930, 0.000522), abs=1e-6)
+
+
+def test_each_curve_of_a_batch_has_its_own_guess():
+    x, centers = np.linspace(0, 100, 200), np.linspace(5, 95, 30)
+    ys = models.lorentzian(x, -1, centers[:, None], 2, 3) + 0.02 * noise((30, 200))
+    results = tf.Fitter(models.lorentzian, x).fit_many(ys)
+    assert results.ok.all()
+    assert results.values[:, 1] == pytest.approx(centers, abs=0.1)
+
+
+def test_masked_points_do_not_mislead_the_guess():
+    x = np.linspace(0, 100, 200)
+    y = models.gaussian(x, 1, 70, 2, 0) + 0.02 * noise(200)
+    y[20:25] = 1000
+    assert tf.fit(models.gaussian, x, np.ma.masked_greater(y, 10))["center"].value == pytest.approx(
+        70, abs=0.1
+    )
+
+
+def test_a_model_of_ones_own_can_have_a_guess():
+    def guess(x, y, start):
+        top = 0
+        for i in range(len(y)):
+            if y[i] > y[top]:
+                top = i
+        start[0], start[1], start[2] = y[top], x[top], 1.0
+
+    @models.with_guess(guess)
+    def soliton(x, amplitude, center, width):
+        return amplitude / np.cosh((x - center) / width)
+
+    x = np.linspace(400, 500, 300)
+    assert tf.fit(soliton, x, soliton(x, 3, 471, 2)).values == pytest.approx([3, 471, 2])
+
+
+def check(result, name, value, error, digit):
+    """A published value and its error, given to `digit`."""
+    assert (result[name].value, result[name].error) == pytest.approx((value, error), abs=0.51 * digit)
+
+
+def qubit(path):
+    with h5py.File(path) as file:
+        return file["x0"][:], file["y0"][:]
+
+
+def test_a_measured_relaxation(data):
+    check(tf.fit(models.exponential, *qubit(data / "real/quantify_t1.hdf5")), "tau", 10.68e-6, 0.41e-6, 1e-8)
+
+
+def test_measured_ramsey_fringes(data):
+    result = tf.fit(models.damped_sine, *qubit(data / "real/quantify_ramsey.hdf5"))
+    check(result, "frequency", 260.2e3, 3.1e3, 100)
+    check(result, "tau", 9.0e-6, 1.5e-6, 1e-7)
+
+
+def test_a_measured_spectrum(data):
+    x, y = np.loadtxt(data / "real/spectrometer_oceanoptics.scope", skiprows=14, comments=">").T
+    inside = (x >= 720) & (x <= 880)
+    result = tf.fit(models.gaussian, x[inside], y[inside])
+    check(result, "center", 790.71, 0.15, 0.01)
+    check(result, "width", 20.27, 0.19, 0.01)
+
+
+def test_a_measured_resonance(data):
+    x, real, imaginary = np.loadtxt(data / "real/vna_npl_transmission.txt", comments="%").T
+    result = tf.fit(models.resonator, x, real + 1j * imaginary)
+    assert result["center"].value == pytest.approx(3.987848374, abs=1e-9)
+    check(result, "quality", 7455.4, 1.9, 0.1)
+
+
+def test_measured_peaks_on_a_slope(data):
+    x, y, sigma = np.loadtxt(data / "real/neutron_vesuvio.txt").T
+    result = tf.fit(models.peaks(2, baseline=1), x, y, sigma=sigma)
+    check(result, "center1", 166.5e-6, 0.7e-6, 1e-7)
+    check(result, "center2", 373.3e-6, 0.3e-6, 1e-7)
