@@ -8,10 +8,10 @@ import cloudpickle
 import numba
 import numpy as np
 import pytest
-from emitted import Compiled
 from numpy import asarray
 from scipy import integrate, special
 
+from emitted import Compiled
 from tightfit.compiler.front import describe
 
 X = np.linspace(0.0, 3.0, 13)

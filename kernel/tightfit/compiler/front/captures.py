@@ -1,5 +1,6 @@
 """What a function takes from outside itself: its globals and the variables of its closure."""
 
+import builtins
 import dis
 import sys
 from collections.abc import Callable
@@ -48,7 +49,7 @@ def captured(function: FunctionType) -> dict[str, Any]:
 def with_captured(function: FunctionType, values: dict[str, Any]) -> FunctionType:
     """A copy of a function that captures other values. The original is left alone."""
     code = function.__code__
-    scope = {"__name__": function.__module__, "__builtins__": function.__builtins__, **values}
+    scope = {"__name__": function.__module__, "__builtins__": builtins, **values}
     cells = tuple(CellType(values[name]) for name in code.co_freevars)
     copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__

@@ -19,12 +19,15 @@ LANES, MASK = f"<{WIDTH} x double>", f"<{WIDTH} x i1>"
 PREPARE = '@"tightfit.prepare"(ptr %trial, ptr %above, ptr %below, ptr %constants, ptr %hoisted)'
 _BLOCK = f"ptr %hoisted, ptr %x, ptr %columns, ptr %table, i64 %count, i64 %i, {MASK} %live"
 EVALUATE = f'@"tightfit.evaluate"({_BLOCK}, ptr %out)'
+_CAREFUL = f"careful(ptr %hoisted, ptr %x, ptr %columns, i64 %count, i64 %i, i{WIDTH} %bits, ptr %spare)"
 
 _INSTRUCTIONS = {"add": "fadd", "mul": "fmul", "div": "fdiv", "neg": "fneg", "minus": "fneg"}
 _INSTRUCTIONS |= {"less": "fcmp olt", "less_equal": "fcmp ole", "equal": "fcmp oeq", "ordered": "fcmp ord"}
 _INSTRUCTIONS |= {"and": "and", "or": "or"}
 _INTRINSICS = ("fma", "fabs", "sqrt", "copysign", "floor", "ceil", "trunc", "rint")
 _LIBM = ("asin", "acos", "atan2", "asinh", "acosh", "atanh", "cbrt", "hypot", "fmod")
+_ELEMENTARY = ("exp", "expm1", "log", "log1p", "power", "sin", "cos", "arctan", "tanh", "erf", "erfc")
+_MOST_INLINED = 24  # calls in one function; each copy takes about 50 ms to compile
 
 
 class Emitted(NamedTuple):
@@ -42,7 +45,7 @@ class Writer:
         self.names: dict[Node, str] = {}
 
     def define(self, heading: str) -> None:
-        self.module["\n  ".join([f"define {heading} {{", *self.lines]) + "\n}"] = None
+        self.module["\n  ".join([f"define {heading} nounwind {{", *self.lines, "ret void"]) + "\n}"] = None
 
     def let(self, instruction: str) -> str:
         self.lines.append(f"%v{len(self.lines)} = {instruction}")
@@ -134,18 +137,27 @@ class Writer:
 
 
 class _CompactWriter(Writer):
-    """For rare code: each elementary function is compiled once and called."""
+    """Calls one copy of each function: a little slower to run, and much quicker to compile."""
+
+    def __init__(self, module: dict[str, None], wide: bool) -> None:
+        super().__init__(module, wide)
+        self.lines.append(f"%slots = alloca {LANES}, i64 2")
 
     def function(self, op: str, args: list[str]) -> str:
-        inner = Writer(self.module, wide=True)
-        result = inner.function(op, [inner.load("%slots", k, LANES) for k in range(len(args))])
-        inner.store(result, "%slots", 0, LANES)
-        inner.lines.append("ret void")
-        inner.define(f"internal void @rare.{op}(ptr %slots) noinline nounwind")
+        inner = Writer(self.module, self.wide)
+        result = inner.function(op, [inner.load("%slots", k, self.real) for k in range(len(args))])
+        inner.store(result, "%slots", 0, self.real)
+        heading = f"void @shared.{op}.{WIDTH if self.wide else 1}(ptr %slots)"
+        inner.define(f"internal {heading} noinline")
         for k, arg in enumerate(args):
-            self.store(arg, "%slots", k, LANES)
-        self.lines.append(f"call void @rare.{op}(ptr %slots)")
-        return self.load("%slots", 0, LANES)
+            self.store(arg, "%slots", k, self.real)
+        self.lines.append(f"call {heading}")
+        return self.load("%slots", 0, self.real)
+
+
+def _writer(module: dict[str, None], nodes: list[Node], wide: bool) -> Writer:
+    calls = sum(node.op in _LIBM + _ELEMENTARY and node.varying == wide for node in reach(nodes))
+    return (Writer if calls <= _MOST_INLINED else _CompactWriter)(module, wide)
 
 
 def _needed(node: Node) -> tuple[Node, ...]:
@@ -159,29 +171,23 @@ def _frontier(roots: list[Node]) -> list[Node]:
 
 
 def _prepare(module: dict[str, None], hoisted: list[Node], inputs: list[Node]) -> None:
-    writer = Writer(module, wide=False)
+    writer = _writer(module, hoisted, wide=False)
     values = writer.compute(hoisted) + writer.compute(inputs)  # they belong to two graphs
     for slot, (node, value) in enumerate(zip(hoisted + inputs, values, strict=True)):
         writer.store(
             writer.let(f"uitofp i1 {value} to double") if node.op in MASKS else value, "%hoisted", slot
         )
-    writer.lines.append("ret void")
-    writer.define(f"void {PREPARE} alwaysinline nounwind")
+    writer.define(f"void {PREPARE} alwaysinline")
 
 
 def _careful(module: dict[str, None], nodes: list[Node], inputs: list[Node], first_slot: int) -> None:
     writer = _CompactWriter(module, wide=True)
-    writer.lines.append(f"%slots = alloca {LANES}, i64 2")
     for slot, node in enumerate(inputs, first_slot):
         writer.fetch(node, slot)
     writer.lines.append(f"%live = bitcast i{WIDTH} %bits to {MASK}")
     for k, value in enumerate(writer.compute(nodes)):
-        writer.store(value, "%out", k, LANES)
-    writer.lines.append("ret void")
-    writer.define(f"internal void @{_CAREFUL}, ptr %out) cold noinline nounwind")
-
-
-_CAREFUL = f"careful(ptr %hoisted, ptr %x, ptr %columns, i64 %count, i64 %i, i{WIDTH} %bits"
+        writer.store(value, "%spare", k, LANES)
+    writer.define(f"internal void @{_CAREFUL} cold noinline")
 
 
 def _fall_back(writer: Writer, condition: Node, count: int) -> None:
@@ -189,9 +195,9 @@ def _fall_back(writer: Writer, condition: Node, count: int) -> None:
     (holds,) = writer.compute([condition])
     everywhere = writer.call("i1", f"llvm.vector.reduce.and.v{WIDTH}i1", (MASK, holds))
     expected = writer.call("i1", "llvm.expect.i1", ("i1", everywhere), ("i1", "true"))
-    writer.lines[0] = f"%spare = alloca {LANES}, i64 {count}"  # so that `out` can stay in registers
+    writer.lines.insert(0, f"%spare = alloca {LANES}, i64 {count}")  # so that `out` can stay in registers
     writer.lines += [f"br i1 {expected}, label %done, label %rare", "rare:"]
-    writer.lines += [f"%bits = bitcast {MASK} %live to i{WIDTH}", f"call void @{_CAREFUL}, ptr %spare)"]
+    writer.lines += [f"%bits = bitcast {MASK} %live to i{WIDTH}", f"call void @{_CAREFUL}"]
     for k in range(count):
         writer.store(writer.load("%spare", k, LANES), "%out", k, LANES)
     writer.lines += ["br label %done", "done:"]
@@ -202,8 +208,7 @@ def emit(tape: Tape, central: bool, channels: int) -> Emitted:
     nodes, conditions = outputs(tape, central, channels, careful=False)
     conditions = [reduce(and_, sorted(conditions, key=lambda node: node.varying))] if conditions else []
     hoisted, inputs = _frontier(nodes + conditions), []
-    writer = Writer(module, wide=True)
-    writer.lines.append("")
+    writer = _writer(module, nodes, wide=True)
     for slot, node in enumerate(hoisted):
         writer.fetch(node, slot)
     for k, value in enumerate(writer.compute(nodes)):
@@ -213,7 +218,6 @@ def emit(tape: Tape, central: bool, channels: int) -> Emitted:
         inputs = [node for node in reach(careful) if node.op in PER_SWEEP]
         _careful(module, careful, inputs, len(hoisted))
         _fall_back(writer, conditions[0], len(nodes))
-    writer.lines.append("ret void")
-    writer.define(f"void {EVALUATE} alwaysinline nounwind")
+    writer.define(f"void {EVALUATE} alwaysinline")
     _prepare(module, hoisted, inputs)
     return Emitted("\n".join(module) + "\n", max(1, len(hoisted) + len(inputs)))

@@ -1,10 +1,11 @@
-"""Formulas such as "a*exp(-x/tau) + c". One is parsed into a list of NumPy calls; it is never run as Python."""
+"""Formulas such as "a*exp(-x/tau) + c". They are parsed into NumPy calls, and never run as Python."""
 
 import operator
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,7 +16,8 @@ MAX_LENGTH = 10_000  # characters
 MAX_NESTING = 100  # brackets, signs and powers inside one another
 
 
-class _Special(NamedTuple):
+@dataclass(frozen=True)
+class _Special:
     """A function of scipy.special, which is imported only to evaluate it on numbers."""
 
     name: str
@@ -63,7 +65,8 @@ _TOKEN = re.compile(
 )
 
 
-class Formula(NamedTuple):
+@dataclass(frozen=True)
+class Formula:
     """Steps for a stack machine: ("x", row), ("parameter", j), ("number", value) or (arity, function)."""
 
     names: tuple[str, ...]

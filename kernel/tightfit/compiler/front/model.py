@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ from .snapshot import Uncompilable
 from .symbols import NeedsNumbers
 from .tape import Untraceable
 from .tracing import Trace, trace
+
+_NO_CONSTANTS = np.empty(0)
+_no_columns = lru_cache(maxsize=64)(lambda count: np.empty((0, count)))
 
 
 @dataclass(eq=False)
@@ -55,13 +59,15 @@ class Model:
 
 def _python(source: Callable[..., Any], declared: Parameters, count: int, reason: str) -> Model:
     key = "python", len(declared[0])
-    return Model(source, *declared, "python", reason, key, np.empty(0), np.empty((0, count)), False)
+    return Model(source, *declared, "python", reason, key, _NO_CONSTANTS, _no_columns(count), False)
 
 
 def _traced(source: Callable[..., Any], declared: Parameters, count: int, found: Trace) -> Model:
-    constants = np.array(found.constants, dtype=float)
-    columns = np.array(found.columns, dtype=float) if found.columns else np.empty((0, count))
-    return Model(source, *declared, "traced", "", found.tape, constants, columns, found.is_complex)
+    tape, numbers, arrays, is_complex = found
+    names, defaults = declared
+    columns = np.array(arrays, float) if arrays else _no_columns(count)
+    constants = np.array(numbers, float) if numbers else _NO_CONSTANTS
+    return Model(source, names, defaults, "traced", "", tape, constants, columns, is_complex)
 
 
 def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, reason: str) -> Model:
@@ -70,7 +76,7 @@ def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, 
         key, point = pointwise.examine(source, x, declared[1])
     except Uncompilable as error:
         return _python(source, declared, count, f"{reason}, and it {error}")
-    captured = np.empty(0), np.empty((0, count))
+    captured = _NO_CONSTANTS, _no_columns(count)
     return Model(source, *declared, "pointwise", reason, key, *captured, point.is_complex, point)
 
 
@@ -101,7 +107,7 @@ def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
         formula, found = _formula(model, x.shape[:-1])
         return _traced(formula, (formula.names, (1.0,) * len(formula.names)), count, found)
     declared = parameters(model, size)
-    if is_jitted(model):
+    if type(model) is not FunctionType and is_jitted(model):
         return _pointwise(model, declared, x, "the model is compiled by numba")
     try:
         return _traced(model, declared, count, trace(model, x.shape, len(declared[0])))

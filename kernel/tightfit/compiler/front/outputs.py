@@ -1,4 +1,4 @@
-"""The graphs of all that a sweep wants of a model: its value, then derivatives or values at nearby parameters.
+"""The graphs of all that a sweep wants: the value, then derivatives or values at nearby parameters.
 
 The fast graph trades divisions for products and fuses products into sums. It comes with conditions; a block
 of points that fails one is worked out again by the careful graph, which does neither.

@@ -10,8 +10,9 @@ import numba
 
 from .snapshot import Frozen, Uncompilable
 
-_LIBM = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmod
-hypot ldexp lgamma log log10 log1p log2 nextafter pow rint round sin sinh sqrt tan tanh tgamma trunc"""
+_LIBM = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1
+fabs floor fmod hypot ldexp lgamma log log10 log1p log2 nextafter pow rint round sin sinh sqrt
+tan tanh tgamma trunc"""
 _NAN = "0x7FF8000000000000"
 
 
@@ -71,7 +72,7 @@ def _strip(module: llvm.ModuleRef) -> None:
 
 
 def compile_point(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> tuple[str, bool]:
-    """IR that defines `[2 x double] tightfit.point(predictors..., parameters...)`, and whether it is complex."""
+    """IR of `[2 x double] tightfit.point(predictors..., parameters...)`, and whether it is complex."""
     try:
         with warnings.catch_warnings(action="ignore"):
             result = _compile(frozen, rows, parameters)

@@ -86,8 +86,8 @@ def _define_block(module: dict[str, None], point: Point) -> None:
         number = writer.let(f"extractvalue [2 x double] {both}, {part}")
         writer.store(number, writer.address("%result", part, LANES), "%lane")
     writer.lines += ["%next = add i64 %lane, 1", f"%more = icmp ult i64 %next, {WIDTH}"]
-    writer.lines += ["br i1 %more, label %loop, label %done", "done:", "ret void"]
-    writer.define(f"internal void @block(ptr %rows, {', '.join(values)}, ptr %result) noinline nounwind")
+    writer.lines += ["br i1 %more, label %loop, label %done", "done:"]
+    writer.define(f"internal void @block(ptr %rows, {', '.join(values)}, ptr %result) noinline")
 
 
 def emit(point: Point, channels: int) -> Emitted:
@@ -98,8 +98,7 @@ def emit(point: Point, channels: int) -> Emitted:
     for k, array in enumerate(["%trial", "%above", "%below"]):
         for j in range(n):
             writer.store(writer.load(array, j), "%hoisted", k * n + j)
-    writer.lines.append("ret void")
-    writer.define(f"void {PREPARE} alwaysinline nounwind")
+    writer.define(f"void {PREPARE} alwaysinline")
 
     writer = Writer(module, wide=True)
     writer.lines += [f"%rows = alloca {LANES}, i64 {point.predictors}", f"%result = alloca {LANES}, i64 2"]
@@ -113,6 +112,5 @@ def emit(point: Point, channels: int) -> Emitted:
         writer.lines.append(f"call void @block(ptr %rows, double {', double '.join(values)}, ptr %result)")
         for channel in range(channels):
             writer.store(writer.load("%result", channel, LANES), "%out", channel * len(variants) + k, LANES)
-    writer.lines.append("ret void")
-    writer.define(f"void {EVALUATE} alwaysinline nounwind")
+    writer.define(f"void {EVALUATE} alwaysinline")
     return Emitted("\n".join(module) + "\n", 3 * n)

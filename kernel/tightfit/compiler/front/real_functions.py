@@ -77,7 +77,11 @@ def _floor_divide(a: Node, b: Node) -> Node:
 
 
 def _times_log(name: str) -> Callable[[Node, Node], Node]:
-    return lambda a, b: where(equal(a, 0.0) & ~(b > 0.0) & ~is_nan(b), 0.0, a * apply(name, b))
+    def product(a: Node, b: Node) -> Node:
+        logarithm = apply(name, b)
+        return where(equal(a, 0.0) & ~(abs(logarithm) < math.inf) & ~is_nan(b), 0.0, a * logarithm)
+
+    return product
 
 
 _SAME = "exp expm1 log log1p sqrt cbrt sin cos arctan sinh cosh tanh erf erfc floor ceil trunc rint fmod"

@@ -14,6 +14,8 @@ from .captures import python_source
 
 Parameters = tuple[tuple[str, ...], tuple[float, ...]]
 
+_OVERRIDES = frozenset(["__signature__", "__wrapped__"])
+
 
 def check_count(count: int) -> None:
     if count == 0:
@@ -61,13 +63,10 @@ _of_plain_code = lru_cache(maxsize=1024)(_of_code)
 
 
 def parameters(model: Any, size: int | None) -> Parameters:
-    if type(model) is FunctionType and not (
-        vars(model) and {"__signature__", "__wrapped__"} & set(vars(model))
-    ):
-        defaults = model.__defaults__
-        return (
-            _of_code(model.__code__, defaults, size) if defaults else _of_plain_code(model.__code__, (), size)
-        )
+    if type(model) is FunctionType and _OVERRIDES.isdisjoint(model.__dict__):
+        if model.__defaults__:
+            return _of_code(model.__code__, model.__defaults__, size)
+        return _of_plain_code(model.__code__, (), size)
     if not callable(model):
         raise TypeError(
             f"model must be a function f(x, *parameters) or a formula, not {type(model).__name__}"

@@ -19,7 +19,6 @@ _CONSTANT, _COLUMN = ("constants",), ("column",)
 _EXPONENTS = frozenset([*range(-32, 33), *(k + 0.5 for k in range(-5, 5))])
 _NUMBERS = (float, int, np.floating, np.integer)
 _CASTS = {np.dtype(float): "float", np.dtype(complex): "complex", np.dtype(bool): "bool"}
-_new = object.__new__
 
 ARRAY_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}  # filled by `array_functions`
 
@@ -61,14 +60,15 @@ class Recorder:
         return len(self.entries) - 1
 
     def symbol(self, kind: type[Symbol], entry: tuple[Any, ...]) -> Any:
-        result = _new(kind)
-        result.recorder, result.position = self, len(self.entries)
-        self.entries.append(entry)
-        if result.position > MAX_OPERATIONS:
+        result, entries = kind(), self.entries
+        result.recorder = self
+        result.position = position = len(entries)
+        entries.append(entry)
+        if position > MAX_OPERATIONS:
             self.refuse(f"has more than {MAX_OPERATIONS} operations")
         return result
 
-    def literal(self, number: float) -> Symbol:
+    def literal(self, number: Any) -> Symbol:
         return self.symbol(Symbol, ("literal", float(number)))
 
     def constant(self, number: Any, shared: bool) -> int:
@@ -84,7 +84,7 @@ class Recorder:
 
     def operand(self, value: Any) -> tuple[int, bool]:
         """The position of a value on the tape, and whether it is an array."""
-        if isinstance(value, Symbol):
+        if type(value) is Points or type(value) is Symbol:
             if value.recorder is not self:
                 self.refuse("keeps values from one call to the next")
             return value.position, type(value) is Points
@@ -310,10 +310,14 @@ class Points(Symbol):
     def __array__(self, *args: Any, **options: Any) -> NoReturn:
         self.recorder.refuse("converts the points to an array", NeedsArray)
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if not name.startswith("_") and hasattr(np.ndarray, name):
-            self.recorder.refuse(f"uses .{name}, which may mix points")
-        raise AttributeError(name)
+
+def _refused(name: str) -> property:
+    return property(lambda self: self.recorder.refuse(f"uses .{name}, which may mix points"))
+
+
+for _name in set(dir(np.ndarray)) - set(dir(Points)):
+    if not _name.startswith("_"):
+        setattr(Points, _name, _refused(_name))
 
 
 class Predictors:

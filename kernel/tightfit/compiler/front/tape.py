@@ -7,18 +7,18 @@ ufuncs. It starts with the predictors and the parameters, and ends with the resu
 import operator
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from . import complex_functions, real_functions
 from .complex_functions import Pair, choose
-from .graph import MASKS, Graph, Node, equal, where
+from .graph import MASKS, Graph, Node, equal, reach, where
 
 Tape = tuple[tuple[Any, ...], ...]
 Value = Node | Pair
 
-MAX_OPERATIONS = 4000  # on a tape. A sum of ten Voigt-like peaks has about 300
-MAX_NODES = 12000  # of the graph, where complex and composite functions are spelled out
+MAX_OPERATIONS = 4000  # on a tape. A sum of ten Gaussians has about 100
+MAX_NODES = 50_000  # of the graph with central differences, which then compiles in about half a minute
 
 
 class Untraceable(Exception):
@@ -138,13 +138,25 @@ def replay(tape: Tape, careful: bool = False) -> list[Node]:
         else:
             values.append(value if op == "literal" else graph.node(op, value=leaves[op]))
             leaves[op] += 1
-        if len(graph.nodes) > MAX_NODES:
-            raise Untraceable(f"has a graph of more than {MAX_NODES} nodes")
     result = values[-1]
     return [result.real, result.imag] if isinstance(result, Pair) else [result]
 
 
+def _size(values: list[Node]) -> int:
+    """Central differences repeat a node twice for each parameter that it depends on."""
+    sets: dict[Node, int] = {}
+    for node in reach(values):
+        sets[node] = reduce(
+            operator.or_, map(sets.__getitem__, node.args), node.op == "trial" and 1 << node.value
+        )
+    return sum(1 + 2 * members.bit_count() for members in sets.values())
+
+
 @lru_cache(maxsize=1024)
-def is_complex(tape: Tape) -> bool:
-    """Whether the result is complex. Raises `Untraceable` if the tape has no graph."""
-    return len(replay(tape)) == 2
+def review(tape: Tape) -> bool | str:
+    """Whether the result is complex; or, if the tape has no graph, the reason."""
+    try:
+        values = replay(tape)
+    except Untraceable as error:
+        return str(error)
+    return f"has a graph of more than {MAX_NODES} nodes" if _size(values) > MAX_NODES else len(values) == 2

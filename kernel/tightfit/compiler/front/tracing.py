@@ -1,25 +1,20 @@
 """Call a model on symbols, and keep the tape with the numbers and arrays that it captured."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .array_functions import stand_in
 from .captures import substituted
 from .symbols import NeedsArray, Points, Predictors, Recorder, Symbol
-from .tape import Tape, Untraceable, is_complex
+from .tape import Tape, Untraceable, review
 
 _PREDICTOR, _PARAMETER = [("predictor",)], [("trial",)]
 _MANY = 100_003  # points, to see whether a model depends on their number
-_new = object.__new__
 
 
-class Trace(NamedTuple):
-    tape: Tape
-    constants: list[Any]
-    columns: list[np.ndarray]
-    is_complex: bool
+Trace = tuple[Tape, list[Any], list[np.ndarray], bool]  # with the constants, the columns, and whether complex
 
 
 def _record(model: Callable[..., Any], shape: tuple[int, ...], parameters: int) -> Recorder:
@@ -27,8 +22,9 @@ def _record(model: Callable[..., Any], shape: tuple[int, ...], parameters: int) 
     recorder = Recorder(_PREDICTOR * predictors + _PARAMETER * parameters, shape[-1])
     symbols: list[Any] = []
     for position in range(predictors + parameters):
-        symbol = _new(Points if position < predictors else Symbol)
-        symbol.recorder, symbol.position = recorder, position
+        symbol = Points() if position < predictors else Symbol()
+        symbol.recorder = recorder
+        symbol.position = position
         symbols.append(symbol)
     if len(shape) == 2:
         symbols[:predictors] = [Predictors(symbols[:predictors])]
@@ -63,4 +59,7 @@ def trace(model: Callable[..., Any], shape: tuple[int, ...], parameters: int) ->
     if recorder.measured:
         _check_any_length(model, shape, parameters, recorder)
     tape = tuple(recorder.entries)
-    return Trace(tape, recorder.constants, recorder.columns, is_complex(tape))
+    verdict = review(tape)
+    if isinstance(verdict, str):
+        raise Untraceable(verdict)
+    return tape, recorder.constants, recorder.columns, verdict
