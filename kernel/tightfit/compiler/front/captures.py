@@ -4,6 +4,7 @@ import builtins
 import dis
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
@@ -42,15 +43,17 @@ def names_used(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
 def captured(function: FunctionType) -> dict[str, Any]:
     code, scope = function.__code__, function.__globals__
     values = {name: scope[name] for name in names_used(code)[0] if name in scope}
-    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    return values | {name: cell.cell_contents for name, cell in cells}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # a variable that was never assigned
+            values[name] = cell.cell_contents
+    return values
 
 
 def with_captured(function: FunctionType, values: dict[str, Any]) -> FunctionType:
     """A copy of a function that captures other values. The original is left alone."""
     code = function.__code__
     scope = {"__name__": function.__module__, "__builtins__": builtins, **values}
-    cells = tuple(CellType(values[name]) for name in code.co_freevars)
+    cells = tuple(CellType(values[name]) if name in values else CellType() for name in code.co_freevars)
     copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
