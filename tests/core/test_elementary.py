@@ -10,6 +10,7 @@ import pytest
 from mpmath import mp, mpf
 from numba import njit
 from scipy import special
+
 from tightfit.core import elementary
 from tightfit.core.elementary import coefficients, cos, sin
 from tightfit.core.lanes import load, store

@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
+from numba.np.arrayobj import populate_array
 
 from . import layout
 from .lanes import DOUBLE, LONG
@@ -138,6 +139,22 @@ def address(context: Any, array: Any) -> Any:
         return builder.bitcast(data, DOUBLE.as_pointer())
 
     return floats(array), emit
+
+
+@intrinsic
+def view(context: Any, pointer: Any, shape: Any) -> Any:
+    """The contiguous array of this shape, a tuple, at a pointer."""
+    kind = types.Array(pointer.dtype, len(shape), "C")
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
+        array, lengths = context.make_array(kind)(context, builder), cgutils.unpack_tuple(builder, values[1])
+        strides = [LONG(pointer.dtype.bitwidth // 8)]
+        for length in reversed(lengths[1:]):
+            strides.insert(0, builder.mul(strides[0], length))
+        populate_array(array, values[0], lengths, strides, strides[-1], None)
+        return array._getvalue()
+
+    return kind(pointer, types.UniTuple(types.int64, len(shape))), emit
 
 
 @intrinsic

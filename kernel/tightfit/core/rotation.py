@@ -1,25 +1,16 @@
 """The rotation that removes the correlation between parameters: equations 4.37 and 4.48."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numba import njit, types
-from numba.extending import overload
-from numpy.typing import NDArray
+from numba import njit
 
+from .arguments import OPTIONS, Array, fault, guarded
+from .layout import EPSILON, MAX_PARAMETERS
 from .memory import stack
 
-Array = NDArray[np.float64]
-
-MAX_SIZE = 32
-SCRATCH = MAX_SIZE * MAX_SIZE
+SCRATCH = MAX_PARAMETERS * MAX_PARAMETERS
 MAX_SWEEPS = 60  # convergence is quadratic, and takes about ten
-EPSILON = 2.0**-52
-
-# No allocation, and no disk cache: with nowhere to write one, importing this module would fail.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
 @njit(nogil=True, **OPTIONS)
@@ -38,15 +29,17 @@ def diagonalize(H: Array, h: Array, U: Array) -> None:
     _jacobi(H, h, U)
 
 
+@guarded(lambda H: fault("H", H, 2))
 def _angle(H: Array) -> float:
     if H.shape[0] != 2 or H.shape[1] != 2:
         raise ValueError("H must be 2×2")
     return 0.5 * math.atan2(0.5 * H[0, 1] + 0.5 * H[1, 0], 0.5 * H[0, 0] - 0.5 * H[1, 1])
 
 
+@guarded(lambda H, h, U: fault("H", H, 2) or fault("h", h, 1, output=True) or fault("U", U, 2, output=True))
 def _jacobi(H: Array, h: Array, U: Array) -> None:
     n = H.shape[0]
-    if H.shape[1] != n or n > MAX_SIZE:
+    if H.shape[1] != n or n > MAX_PARAMETERS:
         raise ValueError("H must be square, and at most 32×32")
     if h.shape[0] != n:
         raise ValueError("h must have one element for each row of H")
@@ -116,39 +109,3 @@ def _sort(h: Array, U: Array) -> None:
                 h[j], h[k] = h[k], h[j]
                 for i in range(len(h)):
                     U[j, i], U[k, i] = U[k, i], -U[j, i]
-
-
-def _fault(name: str, kind: Any, dimensions: int, output: bool = False) -> tuple[type, str] | None:
-    """The exception and message for an argument whose numba type is `kind`, if it will not do."""
-    if not isinstance(kind, types.Array) or not isinstance(kind.dtype, types.Float | types.Integer):
-        return TypeError, f"{name} must be an array of real numbers"
-    if output and (kind.dtype != types.float64 or not kind.mutable):
-        return TypeError, f"{name} must be a writable float64 array"
-    if kind.ndim != dimensions:
-        return ValueError, f"{name} must be {dimensions}-dimensional"
-    return None
-
-
-# The wrong type of argument compiles to a plain exception, in place of numba's typing error.
-@overload(_angle, jit_options=OPTIONS, strict=False)
-def _select_angle(H: Any) -> Callable[..., float]:
-    if not (fault := _fault("H", H, 2)):
-        return _angle
-    exception, message = fault
-
-    def refuse(H: Any) -> float:
-        raise exception(message)
-
-    return refuse
-
-
-@overload(_jacobi, jit_options=OPTIONS, strict=False)
-def _select_jacobi(H: Any, h: Any, U: Any) -> Callable[..., None]:
-    if not (fault := _fault("H", H, 2) or _fault("h", h, 1, output=True) or _fault("U", U, 2, output=True)):
-        return _jacobi
-    exception, message = fault
-
-    def refuse(H: Any, h: Any, U: Any) -> None:
-        raise exception(message)
-
-    return refuse

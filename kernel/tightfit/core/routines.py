@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import carray, types
+from numba import types
 
 from .jit import as_kernel, kernel
-from .memory import Pointer, as_floats, caster
+from .memory import Pointer, as_floats, caster, view
 
 
 def wrap(plug: str, function: Callable[..., Any], parameters: int, predictors: int, channels: int) -> Any:
@@ -15,14 +15,14 @@ def wrap(plug: str, function: Callable[..., Any], parameters: int, predictors: i
 
     @kernel
     def guess(x: Pointer, y: Pointer, count: int, start: Pointer) -> None:
-        routine(carray(x, count), carray(as_data(y), count), carray(start, parameters))
+        routine(view(x, (count,)), view(as_data(y), (count,)), view(start, (parameters,)))
 
     @kernel
     def guess_with_rows(x: Pointer, y: Pointer, count: int, start: Pointer) -> None:
-        routine(carray(x, (predictors, count)), carray(as_data(y), count), carray(start, parameters))
+        routine(view(x, (predictors, count)), view(as_data(y), (count,)), view(start, (parameters,)))
 
     @kernel
     def canonical(values: Pointer) -> bool:
-        return bool(routine(carray(values, parameters)))
+        return bool(routine(view(values, (parameters,))))
 
     return canonical if plug == "canonical" else guess_with_rows if predictors else guess
