@@ -1,0 +1,86 @@
+"""Drawing, with matplotlib. Names and labels are text, never TeX."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .noise import channels
+
+CROWD = 400  # more points than this get no error bars
+
+
+class Points(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    errors: np.ndarray
+    residuals: np.ndarray
+
+
+class Line(NamedTuple):
+    x: np.ndarray
+    f: np.ndarray
+    width: np.ndarray  # of the band, on each side
+
+
+def canvas(figure: Any, width: float, height: float) -> Any:
+    """The caller's figure, or else one of pyplot's, which needs no display."""
+    if figure is not None:
+        return figure
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need matplotlib: install tightfit[plot]") from error
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def draw_curve(figure: Any, points: Points, line: Line, band: str, labels: tuple[str, str, str]) -> Any:
+    """Data, fit and band, above the residuals. `labels` are those of x and y, and the title."""
+    figure = canvas(figure, 6.4, 4.8)
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    crowded, order = len(points.x) > CROWD, np.argsort(line.x)
+    dots = {"marker": ".", "ls": "", "ms": 2 if crowded else 6, "rasterized": crowded}
+    parts = zip(*map(channels, (points.y, points.residuals, line.f[order], line.width[order])), strict=True)
+    styles = [("real part", "C0", "C0"), ("imaginary part", "C1", "C1")]
+    for (y, residuals, f, width), (name, ink, paint) in zip(
+        parts, styles if np.iscomplexobj(points.y) else [("data", "0.25", "C0")], strict=True
+    ):
+        bars = None if crowded or not np.isfinite(points.errors).all() else points.errors
+        top.errorbar(points.x, y, bars, color=ink, elinewidth=0.7, label=name, **dots)
+        first = name != "imaginary part"
+        top.plot(line.x[order], f, color=paint, zorder=3, label="fit" * first)
+        if np.isfinite(width).any():
+            edges = f - width, f + width
+            top.fill_between(line.x[order], *edges, color=paint, alpha=0.25, lw=0, label=band * first)
+        bottom.plot(points.x, residuals, color=ink, **dots)
+    bottom.axhspan(-1, 1, color="0.92", zorder=0)
+    bottom.axhline(0, color="0.5", lw=0.8, zorder=1)
+    bottom.set_ylabel("residual / σ")
+    bottom.set_xlabel(labels[0], parse_math=False)
+    top.set_ylabel(labels[1], parse_math=False)
+    top.set_title(labels[2], parse_math=False, fontsize="medium")
+    top.legend(frameon=False, loc="upper right" if crowded else "best")
+    figure.align_ylabels()
+    return figure
+
+
+def draw_maps(figure: Any, x: np.ndarray, maps: tuple[np.ndarray, ...], labels: tuple[str, str, str]) -> Any:
+    """Data, fit and residuals in colour, over two predictors."""
+    figure = canvas(figure, 10, 3.4)
+    panels = figure.subplots(1, 3, sharex=True, sharey=True)
+    shown = np.ma.masked_invalid(maps[:2])
+    reach = np.abs(maps[2][np.isfinite(maps[2])]).max(initial=1)
+    scales = [{"vmin": shown.min(), "vmax": shown.max()} if shown.count() else {}] * 2
+    scales.append({"vmin": -reach, "vmax": reach, "cmap": "RdBu_r"})
+    gridded = x.ndim == 3 and min(x.shape[1:]) > 1 and np.isfinite(x).all()
+    for axes, z, name, scale in zip(panels, maps, ("data", "fit", "residual / σ"), scales, strict=True):
+        if gridded:
+            colours = axes.pcolormesh(*x, z.reshape(x.shape[1:]), shading="nearest", rasterized=True, **scale)
+        else:
+            colours = axes.scatter(*x.reshape(2, -1), c=z, s=14, **scale)
+        axes.set_title(name, fontsize="medium")
+        axes.set_xlabel(labels[0], parse_math=False)
+        if name != "data":
+            figure.colorbar(colours, ax=axes)
+    panels[0].set_ylabel(labels[1], parse_math=False)
+    figure.suptitle(labels[2], parse_math=False)
+    return figure

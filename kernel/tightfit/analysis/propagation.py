@@ -1,0 +1,123 @@
+"""Errors of quantities that follow from the parameters: σ² = gᵗCg = ‖gᵗR‖², where C = R Rᵗ.
+
+Working with the root R keeps twice the digits that C does, which nearly perfect correlations need.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.layout import EPSILON
+from ..fitting import curves
+from ..fitting.arrays import numbers, predictors
+from ..fitting.parameters import Limits
+from ..fitting.problem import Problem
+from ..fitting.weights import UNKNOWN
+from .noise import Noise, channels, joined
+
+WEAKEST = 1e-11  # an eigenvalue of the correlations that rounding leaves four digits of
+RUNG = 4.3  # the ratio of successive steps; not a whole number, so that rounding errors do not repeat
+
+
+def known(errors: np.ndarray) -> np.ndarray:
+    """The parameters that are neither fixed nor of unknown error."""
+    return (errors > 0) & (errors < np.inf)
+
+
+def root_of_covariance(covariance: np.ndarray) -> np.ndarray | None:
+    """R, with a column for each known parameter and zero rows for the others. None if C has lost it."""
+    errors = np.sqrt(np.diag(covariance))
+    chosen = known(errors)
+    scale = errors[chosen]
+    correlation = covariance[np.ix_(chosen, chosen)] / scale / scale[:, None]
+    if np.linalg.eigvalsh(correlation).min(initial=1) < WEAKEST:
+        return None
+    root = np.zeros((len(errors), len(scale)))
+    root[chosen] = scale[:, None] * np.linalg.cholesky(correlation)
+    return root
+
+
+def root_of_data(problem: Problem, noise: Noise, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """R afresh from the QR factors of √w J, which never squares it, scaled to the fit's own errors."""
+    free = errors > 0
+    if not known(errors)[free].all():
+        raise ValueError(
+            "the parameters are almost perfectly correlated, and some are undetermined; fix those"
+        )
+    f, slopes = curves.curve(problem, values), jacobian(problem, values, errors)
+    rows = np.hstack(list(channels(noise.whiten(f[noise.kept], slopes[free][:, noise.kept]))))
+    inverse = np.linalg.inv(np.linalg.qr((rows * errors[free, None]).T, mode="r"))
+    root = np.zeros((len(errors), len(inverse)))
+    root[free] = inverse * (errors[free] / np.linalg.norm(inverse, axis=1))[:, None]
+    return root
+
+
+def propagate(slopes: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """The standard error, from a row of slopes for each parameter. A complex one holds those of both parts."""
+    terms = channels(np.tensordot(root.T, slopes, 1))
+    return joined(np.hypot.reduce(terms, axis=1, initial=0.0))
+
+
+def unknown_error(value: np.ndarray) -> np.ndarray:
+    return joined(np.full_like(channels(value), np.inf))
+
+
+def gradient(function: Callable[..., Any], values: np.ndarray, errors: np.ndarray, limits: Limits) -> Any:
+    """∂function/∂p by central differences, a row for each parameter; zeros unless its error is known."""
+    with np.errstate(all="ignore"):
+        centre = np.asarray(function(values))
+        rows = np.zeros((len(values), *centre.shape), centre.dtype)
+        for j in np.flatnonzero(known(errors)):
+            bounds = limits.lower[j], limits.upper[j]
+            rows[j] = _slope(function, values, int(j), errors[j], bounds, centre)
+    return rows
+
+
+def _slope(
+    function: Callable[..., Any], values: np.ndarray, j: int, error: float, bounds: Any, centre: np.ndarray
+) -> np.ndarray:
+    """From a ladder of steps, the slope that agrees best with that of the step before."""
+
+    def at(node: float) -> np.ndarray:
+        moved = values.copy()
+        moved[j] = node
+        try:
+            return np.asarray(function(moved), centre.dtype)
+        except (ArithmeticError, ValueError):
+            return np.full_like(centre, np.nan)
+
+    size = abs(values[j])
+    room = min(error, bounds[1] - bounds[0])
+    longest, shortest = max(room, 1e-5 * size), max(1e-5 * room, 8 * EPSILON * size)
+    best = previous = np.full_like(centre, np.nan)
+    least = np.full(centre.shape, np.inf)
+    for step in np.geomspace(longest, shortest, 1 + math.ceil(math.log(longest / shortest, RUNG))):
+        below, above = np.clip([values[j] - step, values[j] + step], *bounds)
+        slope = (at(above) - at(below)) / (above - below)
+        doubt = (abs(slope - previous) + EPSILON * abs(centre) / step) / abs(slope)
+        better = (doubt < least) | (least == np.inf) & np.isfinite(slope)
+        best, least = np.where(better, slope, best), np.fmin(doubt, least)
+        previous = slope
+    return best
+
+
+def jacobian(problem: Problem, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The gradient of the model's curve, exact if the fit's was."""
+    if problem.code.recipe.central:
+        return gradient(lambda p: curves.curve(problem, p), values, errors, problem.limits)
+    return curves.jacobian(problem, values, known(errors).astype(float))
+
+
+def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
+    """The model at other points, and the shape that they came in."""
+    old, (new, mask) = problem.parts.x.values, numbers("x", x)
+    rows = old.shape[:-1]
+    if new.shape[: len(rows)] != rows:
+        raise ValueError(f"x has shape {new.shape}, but the model takes {len(old)} predictors")
+    new = new if mask is None else np.where(mask, np.nan, new)
+    points = predictors(tuple(new.reshape(*rows, -1)) if rows else new.ravel(), skip_nan=True)
+    same = points.values.shape == old.shape  # then the weights can stay, and with them the compiled code
+    weights = problem.parts.weights if same else UNKNOWN
+    return problem.changed(x=points, weights=weights), new.shape[len(rows) :]

@@ -1,0 +1,35 @@
+"""What the plots of a result show."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..analysis import plots
+
+if TYPE_CHECKING:
+    from .result import Result
+
+SMOOTH = 500  # points along a curve
+
+
+def plot(result: "Result", probability: float, labels: tuple[Any, Any, Any], figure: Any) -> Any:
+    problem, noise = result._problem, result._noise("plot")
+    x, f, residuals = problem.parts.x.values, result.curve().ravel(), result.residuals.ravel()
+    title = labels[2] if labels[2] is not None else "" if result.ok else result.status.name
+    if x.shape[:-1] == (2,) and not np.iscomplexobj(f):
+        maps = noise.spread_out(noise.measured), f, residuals
+        names = labels[0] or "x[0]", labels[1] or "x[1]", title
+        return plots.draw_maps(figure, x.reshape(2, *problem.parts.x.shape), maps, names)
+    along = np.arange(problem.count) if x.ndim > 1 else x
+    # Between the points, only a model of x alone is sure to be the same function.
+    if x.ndim == 1 and result.kind != "python" and not len(problem.model.columns) and noise.kept.any():
+        finite = x[np.isfinite(x)]
+        grid = np.union1d(finite, np.linspace(finite.min(), finite.max(), SMOOTH))
+        line = plots.Line(grid, result.curve(grid), result._half_width(grid, probability))
+    else:
+        line = plots.Line(along, f, result._half_width(None, probability).ravel())
+    errors = noise.deviations(f[noise.kept]) * result._noise_scale()
+    points = plots.Points(along[noise.kept], noise.measured, errors, residuals[noise.kept])
+    fraction = problem.options.noise == "binomial"
+    names = labels[0] or ("point" if x.ndim > 1 else "x"), labels[1] or "y" + " / trials" * fraction, title
+    return plots.draw_curve(figure, points, line, f"{100 * probability:.3g}% band", names)
