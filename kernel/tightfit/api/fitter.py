@@ -1,9 +1,11 @@
 """The two ways to fit: `fit` for one curve, and a `Fitter` for many."""
 
 import operator
+import os
 import threading
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -154,6 +156,36 @@ class Fitter:
         if np.shape(state) != (self._length + self._problem.workspace,):
             raise ValueError("state must come from this Fitter's new_state()")
         return Result(self._problem, np.array(state[: self._length], float))
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        name: str = "model",
+        target: str = "host",
+        y: Any = None,
+        start: Any = None,
+    ) -> tuple[Path, Path, Path]:
+        """Write this fit for a C program, and give the paths: `name`.h, `name`.o and `name`_selftest.c.
+
+        `target` is "host", "aarch64-linux", "armv7-linux" or "cortex-m7". The self-test fits `y` from
+        `start`. Without `y` it simulates the curve of `start`, or else of the Fitter's start or the defaults.
+        """
+        from ..fitting.export import export
+
+        return export(self._problem, Path(folder), name, target, y, start)
+
+    @cached_property
+    def address(self) -> int:
+        """The function that `export` calls `name`_fit, compiled into this process and never unloaded.
+
+            int fit(const double *x, const double *y, size_t count, const double *start, double *state)
+
+        It gives the status and does not need the GIL. `start` may be NULL. `state` is as for `kernel`.
+        """
+        from ..fitting.export import address
+
+        return address(self._problem)
 
 
 def _with_table(problem: Problem) -> Callable[..., Any]:

@@ -25,7 +25,7 @@ DONE, ARRIVE, TRY, PROBE, REVIEW, OBSERVE, TRIANGULATE, LOCATE, ADOPT, PLAN, PRO
     13
 )
 
-BAD_START = -2  # in place of the index of a point
+BAD_START, BAD_COUNT = -2, -3  # in place of the index of a point
 
 
 class Settings:

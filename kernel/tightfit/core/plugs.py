@@ -54,6 +54,12 @@ SIGNATURES = {
     "tabulate": none(state, problem),
     "solve": int64(problem, floats, floats, int64, floats, floats),
     "python_fit": int64(int64, types.CPointer(int64), int64),
+    # An export: see `entry`.
+    "describe": none(problem),
+    "c_begin": none(state, floats, floats, int64, floats),
+    "c_step": boolean(state, floats, floats),
+    "c_result": int64(state, outcome),
+    "c_sweep": none(state, problem),
     "unary": lanes(lanes),
     "binary": lanes(lanes, lanes),
 }

@@ -38,12 +38,7 @@ def state_length(problem: Problem) -> int:
 
 
 def kernel(problem: Problem) -> Any:
-    if problem.model.kind == "python":
-        raise TypeError(
-            f"a model that runs in Python cannot be called from compiled code: {problem.model.reason}"
-        )
-    if problem.code.recipe.correlated and problem.options.skip_nan:
-        raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")
+    problem.require_compiled()
     _pinned.append(problem)
     n, count, length = len(problem.model.names), problem.count, state_length(problem)
     plan = problem.plan.view(layout.dtype(layout.Plan, n))[0]

@@ -57,14 +57,13 @@ class Problem:
                 options.skip_nan,
             )
         )
-        tied = len(model.columns) or weights.each is not None or recipe.correlated
         self.plan = np.frombuffer(
             packer(layout.Plan, n).pack(
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
                 *(address(model.constants), address(model.columns), address(weights.whitener), 0),
                 *(sweep, block, source, 0 if start else guess, canonical),
                 -1 if options.skip_nan or missing is not None else len(x) if x.ndim > 1 else 1,
-                *(not tied, self.workspace),
+                *(self.resizable, self.workspace),
                 *(id(np.ndarray), id(REAL), id(COMPLEX if channels == 2 else REAL), id(None), 0),
             )
         )
@@ -73,6 +72,13 @@ class Problem:
     def absolute(self) -> bool:
         """Whether the size of the noise is known, rather than estimated from the residuals."""
         return (self.parts.weights.given or self.options.noise != "normal") and not self.options.scale_errors
+
+    @property
+    def resizable(self) -> bool:
+        """Whether another x may have another length: nothing else holds a number for each point."""
+        return not (
+            len(self.model.columns) or self.parts.weights.each is not None or self.code.recipe.correlated
+        )
 
     @property
     def stride(self) -> int:
@@ -84,6 +90,15 @@ class Problem:
         """Whether compiled code can take any y as it is, with no help from Python."""
         redone = self.code.recipe.correlated and self.options.skip_nan
         return self.model.kind != "python" and not redone and self.parts.x.missing is None
+
+    def require_compiled(self) -> None:
+        """Refuse a problem whose fits need Python."""
+        if self.model.kind == "python":
+            raise TypeError(
+                f"a model that runs in Python cannot be called from compiled code: {self.model.reason}"
+            )
+        if self.code.recipe.correlated and self.options.skip_nan:
+            raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")
 
     def changed(self, **parts: Any) -> "Problem":
         return Problem(self.parts._replace(**parts))

@@ -71,6 +71,7 @@ class Formula:
 
     names: tuple[str, ...]
     steps: tuple[tuple[Any, Any], ...]
+    text: str
 
     def __call__(self, x: Any, *values: Any) -> Any:
         rows = x if x.ndim == 2 else [x]
@@ -122,7 +123,7 @@ class _Parser:
         if self.tokens[self.at][0] != "end":
             self.unexpected("an operator")
         check_count(len(self.names))
-        return Formula(tuple(self.names), tuple(self.steps))
+        return Formula(tuple(self.names), tuple(self.steps), self.text)
 
     def comparison(self) -> None:
         self.sum()

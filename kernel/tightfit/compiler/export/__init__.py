@@ -1,0 +1,1 @@
+"""A fit for C programs and firmware: an object file, its header and a self-test."""

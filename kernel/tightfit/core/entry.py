@@ -1,0 +1,64 @@
+"""A fit that stands alone, for C programs. `describe` is generated, and points at read-only data and code.
+
+The caller's state is a `State`, the number of points, and the table if there is one. It holds no address, so
+it may be copied: each call builds the `Problem` anew.
+"""
+
+from numba import types
+
+from . import plugs
+from .jit import kernel
+from .layout import BAD_COUNT, DONE, Outcome, Problem, State
+from .memory import Pointer, as_floats, caster, external, shifted
+from .plugs import SIGNATURES, new_problem, state_length
+from .status import Status
+
+as_words = caster(types.CPointer(types.int64))
+describe, sweep = (external(f"tightfit.{name}", SIGNATURES[name]) for name in ("describe", "sweep"))
+
+
+@kernel
+def _attach(problem: Problem, s: State, x: Pointer, y: Pointer) -> None:
+    describe(problem)
+    problem.x, problem.y, problem.table = x, y, shifted(as_floats(s), state_length() + 1)
+    problem.count, problem.guess = as_words(s)[state_length()], 0
+
+
+@kernel
+def c_begin(s: State, x: Pointer, y: Pointer, count: int, start: Pointer) -> None:
+    """`describe` gives the only count that is allowed, or −1 for any."""
+    problem = new_problem()
+    describe(problem)
+    valid = count >= 0 and (problem.count < 0 or problem.count == count)
+    problem.x, problem.y, problem.count = x, y, count if valid else 0
+    as_words(s)[state_length()] = problem.count
+    plugs.begin(s, problem, start)
+    if not valid:
+        s.phase, s.status, s.culprit = DONE, Status.INVALID_DATA.value, BAD_COUNT
+
+
+@kernel
+def c_step(s: State, x: Pointer, y: Pointer) -> bool:
+    problem = new_problem()
+    _attach(problem, s, x, y)
+    return plugs.iterate(s, problem)
+
+
+@kernel
+def c_sweep(s: State, given: Problem) -> None:
+    """With the settings in sight, the optimiser drops the branches that they rule out."""
+    problem = new_problem()
+    _attach(problem, s, given.x, given.y)
+    sweep(s, problem)
+
+
+@kernel
+def c_result(s: State, out: Outcome) -> int:
+    """A fit under way has the status NOT_RUN. The state is left as it was."""
+    problem, status = new_problem(), s.status
+    describe(problem)
+    if s.phase != DONE:
+        s.status = Status.NOT_RUN.value
+    plugs.report(s, problem.settings, out)
+    s.status = status
+    return out.status
