@@ -8,11 +8,18 @@ from .api.result import FitError, Result
 from .core.status import Status
 
 if TYPE_CHECKING:
-    from . import models
+    from . import adapters, models
+    from .adapters import curve_fit
+    from .api.verification import verify
 
-__all__ = ["FitError", "Fitter", "Result", "Status", "fit", "models"]
+__all__ = ["FitError", "Fitter", "Result", "Status", "adapters", "curve_fit", "fit", "models", "verify"]
 
-_LAZY = {"models": "models"}  # imported when first used: a module, or "module:name"
+_LAZY = {  # imported when first used: a module, or "module:name"
+    "adapters": "adapters",
+    "curve_fit": "adapters:curve_fit",
+    "models": "models",
+    "verify": "api.verification:verify",
+}
 
 
 def __getattr__(name: str) -> Any:

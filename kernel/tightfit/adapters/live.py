@@ -1,0 +1,111 @@
+"""A model for Bluesky's `LiveFit` and `LiveFitPlot`, which expect the interface of an lmfit model."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..api.fitter import Fitter, Model, fit
+from ..api.result import Result
+
+
+class Parameter(NamedTuple):
+    name: str
+    value: float
+    stderr: float
+
+
+class LiveModel:
+    """`LiveFit(LiveModel(tf.models.gaussian), "det", {"x": "motor"})` fits as the points come in.
+
+    `independent_vars` names the predictors: by default the function's first argument, or a formula's x.
+    Several names are the function's first arguments, as in f(x, y, a, b), or else the rows of its first.
+    The options are those of `Fitter`. The model is compiled here, so that the scan does not wait for that.
+    """
+
+    def __init__(self, model: Model, independent_vars: Sequence[str] | None = None, **options: Any) -> None:
+        arguments = ["x"] if isinstance(model, str) else list(inspect.signature(model).parameters)
+        names = [independent_vars] if isinstance(independent_vars, str) else independent_vars
+        self.independent_vars = list(names or arguments[:1])
+        count = len(self.independent_vars)
+        if count > 1 and callable(model) and arguments[:count] == self.independent_vars:
+            model = _taking_rows(model, count)
+        self._model, self._start, self._options = model, options.pop("start", None), options
+        x = self._x(dict.fromkeys(self.independent_vars, np.linspace(1, 2, 64)))
+        self._fitter = Fitter(model, x, start=self._start, **options)
+        self.param_names = list(self._fitter.names)
+        if shared := set(self.param_names) & set(self.independent_vars):
+            raise ValueError(f"{shared.pop()!r} is both an independent variable and a parameter")
+        if not isinstance(self._start, Mapping):
+            values = () if self._start is None else self._start
+            self._start = dict(zip(self.param_names, values, strict=False))
+
+    def _x(self, given: dict[str, Any]) -> np.ndarray:
+        """Take the predictors out of the keywords."""
+        if absent := [name for name in self.independent_vars if name not in given]:
+            raise TypeError(f"the independent variable {absent[0]!r} is missing")
+        rows = np.array([given.pop(name) for name in self.independent_vars], float)
+        return rows[0] if len(rows) == 1 else rows
+
+    def fit(self, data: Any, **given: Any) -> "LiveResult":
+        """The keywords are the predictors, and start values or `lmfit.Parameter`s by name.
+
+        A fit that fails, as it may on the first few points, does not raise and so does not stop the scan.
+        """
+        x = self._x(given)
+        options: dict[str, Any] = {"skip_nan": True, **self._options}
+        start = self._start | {name: getattr(value, "value", value) for name, value in given.items()}
+        for name, value in given.items():
+            if getattr(value, "expr", None):
+                raise ValueError(f"{name} is tied to an expression; write that into the model")
+            if hasattr(value, "vary"):
+                kind, limit = ("bounds", (value.min, value.max)) if value.vary else ("fixed", value.value)
+                options[kind] = {**(options.get(kind) or {}), name: limit}
+        y = np.array(data)
+        return LiveResult(self, lambda **more: fit(self._model, x, y, start, check=False, **options | more))
+
+    def eval(self, **given: Any) -> np.ndarray:
+        """The curve, for predictors and parameters by name."""
+        x = self._x(given)
+        return self._fitter._problem.model.function(x, *(given[name] for name in self.param_names))
+
+
+@dataclass
+class LiveResult:
+    """What `LiveFit.result` holds, under lmfit's names. `result` is the whole `tightfit.Result`."""
+
+    model: LiveModel
+    _fit: Callable[..., Result]
+
+    def __post_init__(self) -> None:
+        self.result = self._fit()
+        self.success, self.message = self.result.ok, self.result.message
+        self.params = {name: Parameter(name, *self.result[name]) for name in self.result.names}
+        self.values = self.best_values = {name: found.value for name, found in self.params.items()}
+
+    @cached_property
+    def init_values(self) -> dict[str, float]:
+        """Where the fit began, the model's guess included."""
+        return dict(zip(self.result.names, self._fit(max_evaluations=1).values.tolist(), strict=True))
+
+    def eval(self, **given: Any) -> np.ndarray:
+        return self.model.eval(**self.values | given)
+
+    def fit_report(self) -> str:
+        return str(self.result)
+
+    __repr__ = fit_report
+
+
+def _taking_rows(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """f(x, y, *parameters) as f((x, y), *parameters)."""
+
+    def model(x: Any, *values: Any) -> Any:
+        return function(*(x[row] for row in range(count)), *values)
+
+    declared = list(inspect.signature(function).parameters.values())
+    vars(model)["__signature__"] = inspect.Signature([declared[0], *declared[count:]])
+    return model
