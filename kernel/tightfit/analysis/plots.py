@@ -84,3 +84,43 @@ def draw_maps(figure: Any, x: np.ndarray, maps: tuple[np.ndarray, ...], labels: 
     panels[0].set_ylabel(labels[1], parse_math=False)
     figure.suptitle(labels[2], parse_math=False)
     return figure
+
+
+class Pair(NamedTuple):
+    """One panel of a corner plot, with a line for each probability."""
+
+    centre: np.ndarray
+    ellipses: list[np.ndarray]
+    contours: list[np.ndarray]
+    diameters: np.ndarray  # the two ends of each principal axis
+
+
+def draw_corner(
+    figure: Any, names: list[str], pairs: dict[tuple[int, int], Pair], probabilities: tuple[float, ...]
+) -> Any:
+    """The panel of the pair (j, k), with j < k, has parameter j across and k up."""
+    size = len(names) - 1
+    figure = canvas(figure, *[max(4.8, 2.4 * size + 0.8)] * 2)
+    panels = figure.subplots(size, size, sharex="col", sharey="row", squeeze=False)
+    for axes in panels[np.triu_indices(size, 1)]:
+        axes.set_axis_off()
+    for (j, k), pair in pairs.items():
+        axes = panels[k - 1, j]
+        for probability, line in zip(probabilities, pair.ellipses, strict=True):
+            shade = 0.08 + 0.14 * sum(other > probability for other in probabilities)
+            axes.fill(*line.T, fc=("C0", shade), ec="C0", lw=0.8, label=f"{100 * probability:.3g}% ellipse")
+        for number, ends in enumerate(pair.diameters):
+            axes.plot(*ends.T, color="0.35", lw=0.8, ls=":", label="principal axes" * (not number))
+        for number, line in enumerate(pair.contours):
+            axes.plot(*line.T, color="C3", lw=1.2, label="profile contours" * (not number))
+        axes.plot(*pair.centre, "k+")
+        axes.locator_params(nbins=4)
+        axes.set_xlabel(names[j] * (k == size), parse_math=False)
+        axes.set_ylabel(names[k] * (j == 0), parse_math=False)
+    entries = panels[0, 0].get_legend_handles_labels()
+    if size > 1:
+        panels[0, -1].legend(*entries, loc="center", frameon=False)
+    else:
+        figure.legend(*entries, loc="outside upper center", ncols=2, frameon=False)
+    figure.align_labels()
+    return figure

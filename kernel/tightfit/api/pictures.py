@@ -1,5 +1,6 @@
 """What the plots of a result show."""
 
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,3 +34,22 @@ def plot(result: "Result", probability: float, labels: tuple[Any, Any, Any], fig
     fraction = problem.options.noise == "binomial"
     names = labels[0] or ("point" if x.ndim > 1 else "x"), labels[1] or "y" + " / trials" * fraction, title
     return plots.draw_curve(figure, points, line, f"{100 * probability:.3g}% band", names)
+
+
+def corner(
+    result: "Result", names: tuple[str, ...], probabilities: tuple[float, ...], profiles: bool, figure: Any
+) -> Any:
+    chosen = list(names) or [name for name in result.names if 0 < result[name].error < np.inf]
+    if len(chosen) < 2 or not probabilities:
+        raise ValueError("a corner plot needs a probability, and two free parameters whose errors are known")
+    pairs = {}
+    for (j, first), (k, second) in combinations(enumerate(chosen), 2):
+        ellipses = [result.ellipse(first, second, probability) for probability in probabilities]
+        contours = [result.contour(first, second, p).points for p in probabilities if profiles]
+        outer = max(ellipses, key=lambda ellipse: ellipse.radius)
+        arms = outer.axes * np.array(outer.semi_axes)[:, None]
+        diameters = outer.center + np.stack([-arms, arms], axis=1)
+        pairs[j, k] = plots.Pair(
+            outer.center, [ellipse.outline() for ellipse in ellipses], contours, diameters
+        )
+    return plots.draw_corner(figure, chosen, pairs, probabilities)

@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..analysis.levels import ONE_SIGMA, radius
-from ..fitting import curves
+from ..core.status import Status
+from ..fitting import curves, setup
+from ..fitting.parameters import index
 from ..fitting.problem import Problem
-from .outcome import Outcome
+from ..fitting.running import take_data
+from .outcome import Estimate, Outcome
 
 if TYPE_CHECKING:
+    from ..analysis.ellipses import Ellipse, PrincipalAxes
     from ..analysis.noise import Noise
+    from ..analysis.profiles import Contour, Interval, Profile
+    from ..analysis.simulation import Simulation
+
+
+class Band(NamedTuple):
+    lower: np.ndarray
+    upper: np.ndarray
 
 
 class Result(Outcome):
@@ -32,11 +45,32 @@ class Result(Outcome):
 
         return summary(self).html()
 
+    def with_data(self, y: Any, *, x: Any = None, sigma: Any = None) -> Result:
+        """A copy that keeps its data. They are refused unless they give this result's values and χ² again.
+
+        Pass `x` and `sigma` too if that fit had its own.
+        """
+        from ..analysis.refitting import reproduces
+
+        self._single("with_data")
+        problem = self._problem if x is None and sigma is None else setup.with_data(self._problem, x, sigma)
+        problem, data = take_data(problem, y)
+        if not reproduces(problem, data, self._buffer):
+            failed = f"; it ended {self.status.name}, which may leave nothing to check" * (not self.ok)
+            raise ValueError(f"these data do not reproduce this result: check y, x and sigma{failed}")
+        return Result(problem, self._buffer.copy(), data.copy())
+
     def curve(self, x: Any = None) -> np.ndarray:
         """The fitted model at `x`, or at the points of the fit. For binomial noise it is a probability."""
         problem, shape = self._at(x)
         rows = [curves.curve(problem, values) for values in self.values.reshape(-1, len(self.names))]
         return np.reshape(rows, self.shape + shape)[()]
+
+    def band(self, x: Any = None, probability: float = ONE_SIGMA) -> Band:
+        """The limits that hold the true curve with this probability, at each point by itself."""
+        self._single("band")
+        f, width = self.curve(x), self._half_width(x, probability)
+        return Band(f - width, f + width)
 
     @property
     def residuals(self) -> np.ndarray:
@@ -49,6 +83,109 @@ class Result(Outcome):
             residuals = noise.residuals(self.curve().ravel()[noise.kept])
             residuals = residuals / (scale if scale < math.inf else math.nan)
         return noise.spread_out(residuals).reshape(self._problem.parts.x.shape)
+
+    @property
+    def E1(self) -> np.ndarray:
+        """The errors if the weights are right as given, or are all 1 without sigma."""
+        self._likelihood_only("E1")
+        with np.errstate(all="ignore"):
+            return self._scaled_errors(1 / np.asarray(self._number("variance")))
+
+    @property
+    def E2(self) -> np.ndarray:
+        """E1 √(χ²/dof): the errors if the scatter of the residuals is the noise."""
+        self._likelihood_only("E2")
+        with np.errstate(all="ignore"):
+            ratio = np.divide(self.chi_square, self.dof) / self._number("variance")
+            return self._scaled_errors(np.where(self.dof > 0, ratio, np.inf))
+
+    @property
+    def log_likelihood(self) -> float:
+        """ln 𝓛 at the optimum, with all its constants."""
+        self._likelihood_only("the likelihood")
+        noise, estimated = self._model_of_data("the likelihood"), not self._problem.absolute
+        return noise.log_likelihood(self.chi_square, estimated)
+
+    @property
+    def aic(self) -> float:
+        """2k − 2 ln 𝓛, where k counts the free parameters, and the noise if it was estimated."""
+        return -2 * self.log_likelihood + 2 * self._unknowns()
+
+    @property
+    def bic(self) -> float:
+        """k ln N − 2 ln 𝓛, for N points."""
+        points = self.dof + self._problem.limits.free.sum()
+        return -2 * self.log_likelihood + self._unknowns() * math.log(points)
+
+    def derive(self, function: Callable[..., Any]) -> Estimate:
+        """The value of a function whose arguments are named as parameters, and its error to first order.
+
+        It may give a number or an array. The error is +inf if that of any of its arguments is.
+        """
+        from .derived import derive
+
+        return derive(self, function)
+
+    def correlated_values(self) -> dict[str, Any]:
+        """The parameters by name, as numbers of the `uncertainties` package that keep their correlations."""
+        from uncertainties import ufloat
+
+        self._single("correlated_values")
+        root = self._root()
+        causes = [ufloat(0, 1) for _ in root.T]
+        return {
+            name: ufloat(value, error) if error == math.inf else sum(map(operator.mul, row, causes), value)
+            for name, value, error, row in zip(
+                self.names, self.values.tolist(), self.errors.tolist(), root.tolist(), strict=True
+            )
+        }
+
+    def ellipse(self, first: str, second: str, probability: float = ONE_SIGMA) -> Ellipse:
+        """The joint region of two parameters, with the others marginalised."""
+        from ..analysis.ellipses import Ellipse, triangle
+
+        pair = self._known("ellipse", first, second)
+        factor, reach = triangle(self._root()[pair])[0], self._radius(probability, 2)
+        return Ellipse((first, second), self.values[pair], probability, reach, factor)
+
+    def principal_axes(self) -> PrincipalAxes:
+        """U and h of 4.48 for the free parameters, and the likelihood of 4.44."""
+        from ..analysis.ellipses import principal_axes
+
+        names = self._free()
+        free = self._known("principal_axes", *names)
+        return principal_axes(names, self.values[free], self._root()[free])
+
+    def interval(self, name: str, probability: float = ONE_SIGMA) -> Interval:
+        """The profile-likelihood interval: the values that the data allow, with the others refitted."""
+        j, profile = index(self.names, name, "interval"), self._profile("interval")
+        return profile.interval(j, self.covariance[j].tolist(), self._radius(probability, 1))
+
+    def intervals(self, probability: float = ONE_SIGMA) -> dict[str, Interval]:
+        """The interval of each free parameter, by name."""
+        profile, reach = self._profile("intervals"), self._radius(probability, 1)
+        rows = enumerate(zip(self.names, self.covariance.tolist(), strict=True))
+        return {name: profile.interval(j, row, reach) for j, (name, row) in rows if row[j]}
+
+    def contour(self, first: str, second: str, probability: float = ONE_SIGMA, points: int = 101) -> Contour:
+        """The profile-likelihood region of two parameters, along rays from the optimum."""
+        from ..analysis.ellipses import circle, triangle
+
+        pair, profile, root = self._known("contour", first, second), self._profile("contour"), self._root()
+        ways = circle(points) @ (root @ triangle(root[pair])[1]).T
+        return profile.contour(tuple(pair), ways, self._radius(probability, 2))
+
+    def simulate(self, n: int = 1000, *, seed: Any = None, probability: float = ONE_SIGMA) -> Simulation:
+        """Fit n data sets drawn about the fitted curve, and report bias, pulls and coverage."""
+        from ..analysis.simulation import refits, tally
+
+        noise, truth = self._model_of_data("simulate"), self.values.copy()
+        self._known("simulate", *self._free())
+        if operator.index(n) < 2:
+            raise ValueError(f"n must be 2 or more, not {n}")
+        radii = self._radius(probability, 1), self._radius(probability, 2)
+        outcomes = refits(self._problem, noise, truth, self._noise_scale(), n, np.random.default_rng(seed))
+        return tally(self._problem, truth, outcomes, probability, radii)
 
     def plot(
         self,
@@ -64,9 +201,54 @@ class Result(Outcome):
 
         return plot(self, probability, (xlabel, ylabel, title), figure)
 
+    def corner(
+        self,
+        *names: str,
+        probabilities: tuple[float, ...] = (ONE_SIGMA, 0.95),
+        profiles: bool | None = None,
+        figure: Any = None,
+    ) -> Any:
+        """A Figure of each pair's ellipses, principal axes and, unless the loss is robust, profile contours."""
+        from .pictures import corner
+
+        self._single("corner")
+        profiles = not self._problem.options.loss if profiles is None else profiles
+        return corner(self, names, tuple(np.ravel(probabilities).tolist()), profiles, figure)
+
     def _single(self, what: str) -> None:
         if self.shape:
             raise TypeError(f"{what} is for one fit, and this is a batch: pick one, as in results[0]")
+
+    def _at_optimum(self, what: str) -> None:
+        if not self.ok and self.status != Status.UNDETERMINED:
+            raise ValueError(f"{what} needs an optimum. {self.status.name}: {self.message}")
+
+    def _likelihood_only(self, what: str) -> None:
+        if self._problem.options.loss:
+            raise ValueError(f"{what} has no meaning under a robust loss, whose cost is not a likelihood")
+
+    def _free(self) -> tuple[str, ...]:
+        return tuple(name for name, free in zip(self.names, self._problem.limits.free, strict=True) if free)
+
+    def _unknowns(self) -> int:
+        return len(self._free()) + (not self._problem.absolute)
+
+    def _known(self, what: str, *names: str) -> list[int]:
+        """The places of these parameters, which must be different, free, and of known error."""
+        self._single(what)
+        chosen = [index(self.names, name, what) for name in names]
+        if not chosen or len(set(chosen)) < len(chosen):
+            raise ValueError(f"{what} needs different free parameters, not {', '.join(names) or 'none'}")
+        for name in names:
+            if self[name].error == 0:
+                raise ValueError(f"{what} needs free parameters, but {name} is fixed")
+            if self[name].error == math.inf:
+                raise ValueError(f"{what} needs the error of {name}, which is not known. {self.message}")
+        return chosen
+
+    def _scaled_errors(self, ratio: np.ndarray) -> np.ndarray:
+        errors = self.errors
+        return np.where((errors == 0) | (errors == np.inf), errors, errors * np.sqrt(ratio)[..., None])
 
     def _data(self, what: str) -> np.ndarray:
         self._single(what)
@@ -81,6 +263,22 @@ class Result(Outcome):
         from ..analysis.noise import Noise
 
         return Noise(self._problem.parts, self._data(what))
+
+    def _model_of_data(self, what: str) -> Noise:
+        """The noise, where it is a complete account of how the data came about."""
+        noise = self._noise(what)
+        self._at_optimum(what)
+        if noise.kind != "normal" and not self._problem.absolute:
+            raise ValueError(f"{what} needs the distribution of the counts, which scale_errors leaves open")
+        return noise
+
+    def _profile(self, what: str) -> Profile:
+        from ..analysis.profiles import Profile
+
+        y = self._data(what)
+        self._at_optimum(what)
+        self._likelihood_only("a profile")
+        return Profile(self._problem, y, self._buffer)
 
     def _noise_scale(self) -> float:
         """The size of the noise, in units of the σ that was given, or of 1."""

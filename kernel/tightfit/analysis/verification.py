@@ -1,0 +1,254 @@
+"""An answer checked against `tightfit_reference`, which calls the user's own function and no compiled code."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import tightfit_reference as reference
+
+from ..fitting.problem import Parts
+from .noise import Noise, channels
+from .propagation import known, root_of_covariance
+from .refitting import rounding
+from .report import Report, Reported, rounded
+
+ALL_DIGITS = 16.0
+QUADRATIC = 0.1  # the most by which a nominal standard error may be off, for 4.28 to count as holding
+PROFILE_STEPS = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Reported):
+    """How an answer compares with the reference's. It is true if they agree, and `problems` says why not."""
+
+    names: tuple[str, ...]
+    values: np.ndarray  # the reference's
+    covariance: np.ndarray
+    chi_square: float
+    shifts: np.ndarray  # the values under test less the reference's, in standard errors
+    distance: float  # the same for all together, √(βᵗBβ)
+    value_digits: np.ndarray
+    error_digits: np.ndarray
+    covariance_error: float  # the worst relative difference in the error of any combination of parameters
+    rise: np.ndarray  # in −2 ln 𝓛, where 4.28 says 1: with each parameter an error below, and above
+    profile_rise: np.ndarray  # the same with the others refitted. Both are NaN beyond a bound
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.sqrt(np.diag(self.covariance))
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether 4.28 holds at one sigma, so that ellipses and propagated errors can be trusted."""
+        return bool(self._holds(self.rise).all() and self.symmetric.all())
+
+    @property
+    def symmetric(self) -> np.ndarray:
+        """For each parameter, whether value ± error is within a tenth of its profile interval."""
+        return self._holds(self.profile_rise)
+
+    def _holds(self, rise: np.ndarray) -> np.ndarray:
+        return (abs(np.sqrt(abs(rise)) - 1) <= QUADRATIC).all(axis=1) | (self.errors == 0)
+
+    def _report(self) -> Report:
+        def sides(rise: np.ndarray) -> str:
+            return " ".join("-" if np.isnan(side) else f"{side:.2f}" for side in rise)
+
+        rows: list[tuple[str, ...]] = [
+            (
+                name,
+                rounded(self.values[j], self.errors[j]),
+                f"{self.shifts[j]:+z.1e}",
+                f"{self.value_digits[j]:.1f}, {self.error_digits[j]:.1f}",
+                sides(self.rise[j]),
+                sides(self.profile_rise[j]),
+            )
+            for j, name in enumerate(self.names)
+            if self.errors[j]
+        ]
+        heading = "Verified." if self.ok else " ".join(["NOT verified.", *self.problems])
+        columns = "parameter", "reference", "shift/error", "digits", "rise", "refitted"
+        agreement = f"Optimum within {self.distance:.2g} standard errors"
+        agreement += f", and covariance within {self.covariance_error:.2g}."
+        return Report(heading, columns, rows, [agreement, *self.notes, *self._shape()])
+
+    def _shape(self) -> list[str]:
+        if np.isnan(self.rise).all() and self.notes:
+            return []
+        if self.quadratic:
+            return ["The likelihood is quadratic at one sigma: the symmetric errors can be trusted."]
+        if self.symmetric.all():
+            return ["The symmetric errors can be trusted, but the likelihood is curved: prefer contours."]
+        doubtful = ", ".join(name for name, good in zip(self.names, self.symmetric, strict=True) if not good)
+        return [f"The likelihood is not quadratic at one sigma: use profile intervals for {doubtful}."]
+
+
+class Audit:
+    """One problem, in the terms of the reference."""
+
+    def __init__(self, parts: Parts, y: np.ndarray) -> None:
+        self.parts, self.noise = parts, Noise(parts, y)
+        self.bounds = list(zip(*parts.limits, strict=True))
+        self.estimated = parts.options.scale_errors or not (
+            parts.weights.given or self.noise.kind != "normal"
+        )
+        self.likelihood = self._likelihood()
+
+    def curve(self, p: list[float]) -> list[float]:
+        with np.errstate(all="ignore"):
+            f = np.ravel(self.parts.model.function(self.parts.x.values, *np.array(p)))[self.noise.kept]
+        if np.iscomplexobj(self.noise.y):
+            return channels(f.astype(complex)).ravel().tolist()
+        return np.where(f.imag == 0, f.real, np.nan).tolist()
+
+    def _likelihood(self) -> reference.Likelihood:
+        noise, options, y = self.noise, self.parts.options, channels(self.noise.y)
+        data, sigma = y.ravel().tolist(), noise.sigma.tolist() * len(y)
+        if noise.kind == "poisson":
+            return reference.Poisson(data)
+        if noise.kind == "binomial":
+            return reference.Binomial(data, noise.trials.tolist())
+        if options.loss:
+            loss = reference.Huber if options.loss == "huber" else reference.Cauchy
+            return loss(data, sigma, self.estimated, options.loss_scale)
+        if noise.covariance is None:
+            return reference.Normal(data, sigma, self.estimated)
+        return reference.Correlated(data, np.kron(np.eye(len(y)), noise.covariance).tolist(), self.estimated)
+
+    def optimum(self, values: np.ndarray, start: np.ndarray | None) -> reference.Fit:
+        """From the values under test; or from `start`, if that leads somewhere clearly better."""
+        fit = reference.fit(self.curve, self.likelihood, values.tolist(), self.bounds, tolerance=1e-4)
+        if start is None:
+            return fit
+        other = reference.fit(self.curve, self.likelihood, start.tolist(), self.bounds, tolerance=1e-4)
+        return other if fit.at.cost_at(other.at.p) < fit.at.cost - 1e-6 * self.variance(fit.at) else fit
+
+    def variance(self, at: reference.Expansion) -> float:
+        """Of a weighted residual. The reference does not scale counts, so that is done here, by Pearson's."""
+        if self.noise.kind == "normal" or not self.estimated:
+            return at.likelihood.variance(at.f, at.dof)
+        return math.hypot(*at.likelihood.residuals(at.f)) ** 2 / at.dof if at.dof > 0 else math.inf
+
+    def covariance(self, at: reference.Expansion) -> np.ndarray:
+        try:
+            matrix = np.array(at.covariance(self.parts.options.information == "observed"))
+        except ValueError:  # H is not positive definite
+            return np.diag(np.where(self.parts.limits.free, np.inf, 0.0))
+        return matrix if self.noise.kind == "normal" else _times(matrix, self.variance(at))
+
+    def rises(self, at: reference.Expansion, covariance: np.ndarray) -> np.ndarray:
+        """Those of `Verification`, at the points of βᵗHβ = 1 that are farthest along each parameter."""
+        errors, variance = np.sqrt(np.diag(covariance)), self.variance(at)
+        costs, (lower, upper) = np.full((2, len(errors), 2), np.nan), self.parts.limits
+        for j in np.flatnonzero(known(errors)):
+            for side, sign in enumerate((-1, 1)):
+                p = at.p + sign * covariance[j] / errors[j]
+                inside = np.clip(p, lower, upper)
+                if inside[j] == p[j]:
+                    costs[0, j, side] = at.cost_at(p.tolist()) if (inside == p).all() else np.nan
+                    costs[1, j, side] = self._profile(at, int(j), inside.tolist(), variance)
+        return (costs - at.cost) / variance
+
+    def _profile(self, best: reference.Expansion, j: int, p: list[float], variance: float) -> float:
+        if best.cost_at(p) == math.inf:
+            p = [*best.p[:j], p[j], *best.p[j + 1 :]]
+        if best.cost_at(p) == math.inf:
+            return math.inf
+        bounds = [*self.bounds[:j], (p[j], p[j]), *self.bounds[j + 1 :]]
+        at = reference.Expansion(self.curve, self.likelihood, p, bounds)
+        for _ in range(PROFILE_STEPS):
+            if at.gain() < 1e-3 * variance or not (better := reference.iterate(at)):
+                break
+            at = better
+        return at.cost
+
+
+def _times(matrix: np.ndarray, factor: float) -> np.ndarray:
+    return np.multiply(matrix, factor, out=np.zeros_like(matrix), where=matrix != 0)
+
+
+def _digits(given: np.ndarray, right: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        digits = np.nan_to_num(-np.log10(abs(given - right) / abs(right)), nan=0.0)
+    return np.where(given == right, ALL_DIGITS, np.clip(digits, 0, ALL_DIGITS) + 0.0)
+
+
+def covariance_error(given: np.ndarray, right: np.ndarray) -> float:
+    """The largest relative difference of √(gᵗCg) over all g. Infinite unless the same errors are known."""
+    variances, chosen = np.diag(given), known(np.diag(right))
+    block = np.ix_(chosen, chosen)
+    if not ((variances == np.diag(right)) | chosen).all() or not np.isfinite(given[block]).all():
+        return math.inf
+    if given[np.diag(right) == 0].any():
+        return math.inf
+    errors = np.sqrt(np.diag(right)[chosen])
+    entries = (given[block] - right[block]) / errors / errors[:, None]
+    worst = abs(entries).max(initial=0) / 2
+    if (root := root_of_covariance(right)) is None or not chosen.any():
+        return float(worst)  # no matrix of float64 holds the narrowest direction
+    inverse = np.linalg.inv(root[chosen] / errors[:, None])
+    ratios = 1 + np.linalg.eigvalsh(inverse @ ((entries + entries.T) / 2) @ inverse.T)
+    return float(max(worst, abs(np.sqrt(np.maximum(ratios, 0)) - 1).max()))
+
+
+def verify(
+    parts: Parts,
+    y: np.ndarray,
+    answer: tuple[np.ndarray, np.ndarray, float | None],
+    start: np.ndarray | None,
+    allowed: tuple[float, float],
+) -> Verification:
+    """`answer` is values, covariance and χ²; `allowed` is a distance and a relative error of the errors."""
+    audit, (values, given, chi_square), names = Audit(parts, y), answer, parts.model.names
+    at, converged, _ = audit.optimum(values, start)
+    covariance, variance, beta = audit.covariance(at), audit.variance(at), values - at.p
+    errors, problems, notes = np.sqrt(np.diag(covariance)), [], []
+    floor = rounding(audit.noise)
+    scatter = math.hypot(*at.likelihood.residuals(at.f)) * getattr(at.likelihood, "s", 1.0)
+    exact = audit.estimated and scatter <= 10 * floor
+    move = math.hypot(*at.likelihood.whiten(at.f, (beta @ np.array(at.J)).tolist()))
+    if exact:
+        unit = 1e3 * floor / getattr(at.likelihood, "s", 1.0)
+        notes.append("The model fits to within rounding, so the errors are only checked to be as small.")
+    else:
+        unit = math.sqrt(variance)
+    shifts = np.divide(beta, errors, out=np.zeros_like(beta), where=known(errors) & (not exact))
+    distance = max(move / unit if move else 0.0, abs(shifts).max())
+    difference = covariance_error(given, covariance)
+    if exact and at.dof > 0:
+        difference = 0.0 if (np.diag(given) <= np.square(np.multiply(at.E1, unit))).all() else math.inf
+    if at.undetermined:
+        problems.append(f"The data do not determine {', '.join(names[j] for j in at.undetermined)}.")
+    elif not converged:
+        problems.append("The reference finds no optimum near these values.")
+    if not distance <= allowed[0]:
+        problems.append(f"The values are {distance:.3g} standard errors from the optimum.")
+    if not difference <= allowed[1]:
+        amount = f" by {difference:.1%} in an error" * (difference < math.inf)
+        problems.append(f"The covariance differs{amount}.")
+    cost = at.cost * getattr(at.likelihood, "s", 1.0) ** 2
+    slack = (allowed[0] * unit) ** 2 + 1e-3 * (cost if parts.options.loss else variance) + 2 * floor * scatter
+    if chi_square is not None and not exact and not abs(chi_square - cost) <= slack:
+        problems.append(f"Chi-square is {cost:.6g}, not {chi_square:.6g}.")
+    if parts.options.loss:
+        notes.append(
+            "A robust loss is not a likelihood, so its shape is not judged; simulate the fit instead."
+        )
+    rises: Any = np.full((2, len(names), 2), np.nan) if notes else audit.rises(at, covariance)
+    with np.errstate(invalid="ignore"):
+        digits = _digits(values, np.array(at.p)), _digits(np.sqrt(np.diag(given)), errors)
+    return Verification(
+        *(names, np.array(at.p), covariance, cost, shifts, float(distance), *digits, difference),
+        *(rises[0], rises[1], tuple(problems), tuple(notes)),
+    )

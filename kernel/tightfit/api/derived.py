@@ -1,0 +1,58 @@
+"""A user's function of some of the parameters, and its error."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..analysis.propagation import gradient, propagate, unknown_error
+from ..fitting.arrays import numbers
+from ..fitting.parameters import index
+from .outcome import Estimate
+
+if TYPE_CHECKING:
+    from .result import Result
+
+
+def derive(result: "Result", function: Callable[..., Any]) -> Estimate:
+    call, used = _bound(function, result.names)
+    if not result.shape:
+        return _estimate(result, call, used)
+    each = [_estimate(result[place], call, used) for place in np.ndindex(result.shape)]
+    fields = np.array([one.value for one in each]), np.array([one.error for one in each])
+    return Estimate(*(field.reshape(result.shape + field.shape[1:]) for field in fields))
+
+
+def _bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callable[..., Any], list[int]]:
+    """The function of an array of all the values, and the parameters that it takes."""
+    positions: list[int] = []
+    keywords: dict[str, int] = {}
+    for name, argument in inspect.signature(function).parameters.items():
+        if argument.kind is argument.VAR_POSITIONAL:
+            positions = [*keywords.values(), *positions]
+            positions += [j for j in range(len(names)) if j not in positions]
+            keywords = {}
+        elif argument.kind is argument.VAR_KEYWORD:
+            keywords |= {other: j for j, other in enumerate(names) if j not in positions}
+        elif argument.kind is argument.POSITIONAL_ONLY:
+            positions.append(index(names, name, "the function"))
+        elif name in names or argument.default is argument.empty:
+            keywords[name] = index(names, name, "the function")
+
+    def call(values: np.ndarray) -> np.ndarray:
+        value = function(*values[positions], **{name: values[j] for name, j in keywords.items()})
+        return numbers("the function's value", value, complex if np.iscomplexobj(value) else float)[0]
+
+    return call, [*positions, *keywords.values()]
+
+
+def _estimate(result: "Result", call: Callable[..., Any], used: list[int]) -> Estimate:
+    value, errors = call(result.values), np.zeros(len(result.names))
+    errors[used] = result.errors[used]
+    if np.isinf(errors).any():
+        error = unknown_error(value)
+    else:
+        error = propagate(gradient(call, result.values, errors, result._problem.limits), result._root())
+        error = np.where(np.isfinite(value) & np.isfinite(error), error, unknown_error(value))
+    return Estimate(value, error) if value.ndim else Estimate(value.item(), error.item())

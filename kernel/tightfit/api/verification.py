@@ -1,0 +1,116 @@
+"""`verify`: an independent check of a result, or of another tool's answer."""
+
+from typing import Any
+
+import numpy as np
+
+from ..analysis import verification
+from ..analysis.verification import Verification
+from ..compiler.front import describe
+from ..fitting.arrays import fits_shape, numbers, place, predictors
+from ..fitting.options import checked, number
+from ..fitting.parameters import as_start, by_name, check_start, index, limits
+from ..fitting.problem import Parts
+from ..fitting.weights import weights
+from .result import Result
+
+
+def verify(
+    subject: Any,
+    x: Any = None,
+    y: Any = None,
+    values: Any = None,
+    covariance: Any = None,
+    *,
+    start: Any = None,
+    max_distance: float = 0.01,
+    max_error: float = 0.01,
+    **options: Any,
+) -> Verification:
+    """Recompute an optimum and its covariance in plain Python, from the model's own function.
+
+    Call it as `verify(result)`, or as `verify(model, x, y, values, covariance, **options)` with the options
+    of `fit`. The answer passes if it is within `max_distance` standard errors of the optimum, and the error of
+    every combination of parameters is right to the fraction `max_error`. The search begins at the answer,
+    so it finds a local optimum; it also tries `start`, if that is given.
+    """
+    allowed = number("max_distance", max_distance), number("max_error", max_error)
+    if isinstance(subject, Result):
+        if values is not None or covariance is not None or options.keys() - {"sigma"}:
+            raise TypeError(
+                "a result has its own values, covariance and options; give its model to replace them"
+            )
+        if y is not None:
+            subject = subject.with_data(y, x=x, **options)
+        elif x is not None or options:
+            raise TypeError("x and sigma go with y, for a result that does not keep its data")
+        data, parts = subject._data("verify"), subject._problem.parts
+        if not np.isfinite(subject.chi_square) or subject.dof < 0:
+            raise ValueError(f"there is no answer to verify. {subject.status.name}: {subject.message}")
+        answer = subject.values.copy(), subject.covariance.copy(), subject.chi_square
+    else:
+        if any(argument is None for argument in (x, y, values, covariance)):
+            raise TypeError("verify takes a Result, or else a model, x, y, values and covariance")
+        parts, data = _problem(subject, x, y, values, **options)
+        answer = _values(parts, values, "values"), _covariance(parts, covariance), None
+    other = None if start is None else _values(parts, start, "start", answer[0])
+    return verification.verify(parts, data, answer, other, allowed)
+
+
+def _problem(
+    function: Any,
+    x: Any,
+    y: Any,
+    values: Any,
+    sigma: Any = None,
+    trials: Any = None,
+    bounds: Any = None,
+    fixed: Any = None,
+    **given: Any,
+) -> tuple[Parts, np.ndarray]:
+    """As a fit would have it, but with nothing compiled."""
+    options = checked(given)
+    points = predictors(x, options.skip_nan)
+    model = describe(function, points.values, None if by_name(values) else np.size(values))
+    complex_data = np.iscomplexobj(y)
+    data, mask = numbers("y", y, complex if complex_data else float)
+    if not fits_shape(data.shape, points.shape, points.values.shape[-1]):
+        raise ValueError(f"y has shape {data.shape}, but x has {points.values.shape[-1]} points")
+    if complex_data and options.noise != "normal":
+        raise ValueError(f"noise={options.noise!r} is for counts, but y is complex")
+    skipped = np.isnan(data) & options.skip_nan | (False if mask is None else mask)
+    if (wrong := ~np.isfinite(data) & ~skipped).any():
+        raise ValueError(f"{place('y', wrong, data)}; pass skip_nan=True, or mask it, to leave it out")
+    found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
+    return Parts(model, points, *found, options, 1 + complex_data), np.where(skipped, np.nan, data).ravel()
+
+
+def _values(parts: Parts, given: Any, argument: str, defaults: Any = None) -> np.ndarray:
+    names, free = parts.model.names, parts.limits.free
+    if by_name(given):
+        known = {index(names, name, argument): value for name, value in given.items()}
+        absent = [name for j, name in enumerate(names) if free[j] and j not in known]
+        if absent and defaults is None:
+            raise ValueError(f"{argument} has none for {', '.join(absent)}")
+        given = [
+            known.get(j, (parts.limits.lower if defaults is None else defaults)[j]) for j in range(len(names))
+        ]
+    values = as_start(names, given, argument)
+    if values.ndim > 1:
+        raise ValueError(f"{argument} has shape {values.shape}; give one number for each parameter")
+    if defaults is None and (wrong := ~free & (values != parts.limits.lower)).any():
+        raise ValueError(f"{place(argument, wrong, values)}, but that parameter is fixed at another value")
+    check_start(names, parts.limits, values, argument)
+    return np.where(free, values, parts.limits.lower)
+
+
+def _covariance(parts: Parts, given: Any) -> np.ndarray:
+    """Of all the parameters, from that of all or of the free ones."""
+    matrix, free = np.atleast_2d(numbers("covariance", given)[0]), parts.limits.free
+    if matrix.shape == (len(free),) * 2:
+        return matrix.copy()
+    if matrix.shape != (free.sum(),) * 2:
+        raise ValueError(f"covariance has shape {matrix.shape}, but there are {len(free)} parameters")
+    whole = np.zeros((len(free),) * 2)
+    whole[np.ix_(free, free)] = matrix
+    return whole
