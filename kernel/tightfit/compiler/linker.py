@@ -8,7 +8,7 @@ from ..core import layout
 from .machine import Target, host
 from .pieces import hide, piece
 
-INLINED = {"prepare", "evaluate", "terms", "prime", "review", "place_nodes", "whiten"}
+INLINED = {"prepare", "evaluate", "terms", "prime", "rescale", "review", "place_nodes", "whiten"}
 
 
 def link(

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-LIKELIHOODS = {  # terms, prime and review
-    "normal": ("normal:terms", None, None),
-    "poisson": ("counts:poisson", "counts:prime", "counts:review"),
-    "binomial": ("counts:binomial", "counts:prime", "counts:review"),
-    "huber": ("robust:huber", None, "robust:review"),
-    "cauchy": ("robust:cauchy", None, "robust:review"),
+COUNTS = {"prime": "likelihoods.counts:prime", "review": "likelihoods.counts:review"}
+ROBUST = {"rescale": "likelihoods.robust:rescale", "review": "likelihoods.robust:review"}
+LIKELIHOODS = {
+    "normal": {"terms": "likelihoods.normal:terms"},
+    "poisson": {"terms": "likelihoods.counts:poisson", **COUNTS},
+    "binomial": {"terms": "likelihoods.counts:binomial", **COUNTS},
+    "huber": {"terms": "likelihoods.robust:huber", **ROBUST},
+    "cauchy": {"terms": "likelihoods.robust:cauchy", **ROBUST},
 }
 
 
@@ -31,13 +33,10 @@ class Recipe(NamedTuple):
 
     def plugs(self) -> dict[str, str | None]:
         """With no model linked in, the sweep reads the table."""
-        terms, prime, review = (path and f"likelihoods.{path}" for path in LIKELIHOODS[self.likelihood])
         return {
-            "prepare": None,
+            **dict.fromkeys(["prepare", "prime", "rescale", "review"]),
+            **LIKELIHOODS[self.likelihood],
             "evaluate": "table:evaluate",
-            "terms": terms,
-            "prime": prime,
-            "review": review,
             "place_nodes": "differences:place_nodes" if self.central else None,
             "retune": "differences:retune" if self.central else None,
             "observe": "solver.observed:observe" if self.observed else None,

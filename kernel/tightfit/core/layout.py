@@ -156,7 +156,9 @@ class State:
     damping: float
     stall_cost: float
     weak_pivot: float
+    doubt: float  # an error that every column of J is taken to have, after a stall
     stalls: int
+    strikes: int  # steps without progress, since the cost ceased to show any
     refusals: int  # of steps that switched a parameter off
     cursor: int
     full: int  # whether the step is `newton`

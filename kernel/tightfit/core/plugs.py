@@ -37,6 +37,7 @@ SIGNATURES = {
     # The likelihood: see `likelihoods`.
     "terms": types.UniTuple(lanes, 2)(state, settings, lanes, lanes, lanes, partial_sums),
     "prime": none(state, int64, boolean),
+    "rescale": boolean(state, settings),
     "review": int64(state, settings),
     # Optional parts of the solver. One that is left out does nothing, and gives 0.
     "place_nodes": none(state, settings),
@@ -70,7 +71,7 @@ def _plug(name: str) -> Any:
 
 
 prepare, evaluate = _plug("prepare"), _plug("evaluate")
-terms, prime, review = _plug("terms"), _plug("prime"), _plug("review")
+terms, prime, rescale, review = _plug("terms"), _plug("prime"), _plug("rescale"), _plug("review")
 place_nodes, retune = _plug("place_nodes"), _plug("retune")
 observe, whiten = _plug("observe"), _plug("whiten")
 begin, iterate, report = _plug("begin"), _plug("iterate"), _plug("report")

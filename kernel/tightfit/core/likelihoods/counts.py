@@ -32,7 +32,7 @@ def _poisson(s: State, mean: Lanes, y: Lanes, kept: Lanes, sums: Sums) -> tuple[
     half = fma(y, log(where(empty, 1.0, ratio)), fma(-ratio, m, y)) - residual
     sums.cost = fma(half, 2.0, sums.cost)
     sums.pearson = fma(force, residual, sums.pearson)
-    sums.size += where(y < 0.0, math.nan, y)
+    sums.size += where(y < 0.0, math.nan, y + 1.0)
     sums.capped += where(kept & empty & (mean < m), 1.0, 0.0)
     under = lesser(mean - edge, 0.0)
     if rarely(kept & (under < 0.0)):

@@ -1,7 +1,7 @@
 """Huber's and Cauchy's losses, by reweighted least squares. The cost is 2 s² Σ ρ(r/s), so χ² for small r.
 
-Unless σ is absolute, the scale s solves Σ min(r²/s², 1) = dof E[min(z², 1)]. It starts infinite, as least
-squares, and is revised at each optimum until it stays.
+Unless σ is absolute, the scale s solves Σ min(r²/s², 1) = dof E[min(z², 1)]. It is kept near that
+on the way, and revised at the optimum until it stays.
 """
 
 import math
@@ -9,7 +9,7 @@ import math
 from ..elementary import log1p
 from ..jit import kernel
 from ..lanes import Lanes, fma, greater, lesser, sqrt, where
-from ..layout import ARRIVE, DONE, REVIEW, Settings, State, Sums
+from ..layout import ARRIVE, DONE, EPSILON, REVIEW, Settings, State, Sums
 from ..solver.sums import adopt_curvature
 
 CLIPPED_VARIANCE = 1 - 2 * math.exp(-0.5) / math.sqrt(math.tau)  # E[min(z², 1)] for a standard normal z
@@ -51,16 +51,30 @@ def cauchy(
 
 
 @kernel
+def _scale(s: State) -> float:
+    """The next s², by Newton's method in 1/s². The equation is concave in that, and piecewise linear."""
+    here = s.here
+    room, rounding = s.dof * CLIPPED_VARIANCE - here.outside, EPSILON * EPSILON * here.size / here.points
+    return greater(here.inside / room if room > 0.0 else 4.0 * s.noise.ceiling, 16.0 * rounding + 1e-290)
+
+
+@kernel
+def rescale(s: State, settings: Settings) -> bool:
+    """Follow the residuals down, so that outliers never get the chance to steer the fit."""
+    if settings.absolute or s.dof <= 0.0 or _scale(s) > 0.25 * s.noise.ceiling:
+        return False
+    s.noise.ceiling = _scale(s)
+    return True
+
+
+@kernel
 def review(s: State, settings: Settings) -> int:
     noise, here = s.noise, s.here
     if noise.final:
         adopt_curvature(s)
         return DONE
     if not settings.absolute and s.dof > 0.0:
-        room = s.dof * CLIPPED_VARIANCE - here.outside  # Newton's method in 1/s², which is piecewise linear
-        revised = greater(
-            here.inside / room if room > 0.0 else 4.0 * noise.ceiling, 16.0 * s.rounding + 1e-290
-        )
+        revised = _scale(s)
         allowed = greater(lesser(settings.tolerance, 1e-2), 1e-10) * revised + 4.0 * sqrt(revised * s.floor)
         if abs(revised - noise.ceiling) > allowed:
             noise.ceiling = revised

@@ -3,7 +3,7 @@
 import math
 
 from ..jit import kernel, outlined
-from ..layout import ARRIVE, CLOSE, DONE, PLAN, PROBE, TRIANGULATE, Problem, Settings, State
+from ..layout import ARRIVE, CLOSE, DONE, PLAN, PROBE, TRIANGULATE, Members, Problem, Settings, State
 from ..matrices import at, copy, has
 from ..plugs import call_canonical, observe, parameters, retune, review
 from ..status import Status
@@ -22,9 +22,8 @@ def close(s: State, problem: Problem) -> int:
             return ARRIVE
         if retune(s, True):
             return ARRIVE
-        doubtful = faint(s) & ~s.trusted
-        if doubtful != s.lost:
-            return _examine(s, settings, doubtful)
+        if s.lost and s.lost & ~faint(s):
+            return _release(s)
     if not s.reviewed:
         phase = review(s, settings)
         s.settled = phase != ARRIVE
@@ -32,6 +31,9 @@ def close(s: State, problem: Problem) -> int:
             s.radius = math.inf
             return phase
         s.reviewed = 1
+    doubtful = faint(s) & ~s.trusted & ~s.lost
+    if doubtful:
+        return _probe(s, settings, doubtful)
     if s.omitted != s.idle and not factor_independent(s, s.idle):  # bounds play no part in the errors
         return TRIANGULATE
     s.status = Status.CONVERGED.value
@@ -54,17 +56,21 @@ def _tidy(s: State, problem: Problem) -> bool:
 
 
 @outlined
-def _examine(s: State, settings: Settings, doubtful: int) -> int:
-    """Set free what is no longer faint. Move the first that is newly so, to see whether it is just small."""
-    if s.lost & ~doubtful:
-        s.stalls += 1
-        if s.stalls > MOST_STALLS:
-            s.status = Status.STALLED.value
-            return DONE
-        s.lost, s.last_distance = s.lost & doubtful, math.inf
-        return PLAN
+def _release(s: State) -> int:
+    """A parameter that was given up has an effect again."""
+    s.stalls += 1
+    if s.stalls > MOST_STALLS:
+        s.status = Status.STALLED.value
+        return DONE
+    s.lost, s.last_distance = s.lost & faint(s), math.inf
+    return PLAN
+
+
+@outlined
+def _probe(s: State, settings: Settings, doubtful: Members) -> int:
+    """Move the first faint parameter, to see whether it is merely small."""
     j = 0
-    while not has(doubtful & ~s.lost, j):
+    while not has(doubtful, j):
         j += 1
     larger = 1.5 * s.point[j]
     s.cursor, s.trial[j] = (

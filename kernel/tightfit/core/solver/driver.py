@@ -79,7 +79,7 @@ def iterate(s: State, problem: Problem) -> bool:
     settings, phase = problem.settings, _pass(s, problem)
     while phase >= ADOPT:
         if phase == ADOPT:
-            phase = adopt(s)
+            phase = adopt(s, settings)
         if phase == PLAN:
             phase = plan(s, settings)
         if phase == PROPOSE:

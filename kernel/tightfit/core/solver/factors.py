@@ -63,7 +63,9 @@ def _combination(s: State, k: int) -> Members:
     error = 0.0
     for j in range(k + 1):
         share[j] = abs(share[j]) * sqrt(s.here.curvature[at(j, j)])
-        error = fma(share[j], EPSILON * (16.0 + sqrt(s.here.points)) + s.differences.error[j], error)
+        error = fma(
+            share[j], EPSILON * (16.0 + sqrt(s.here.points)) + s.differences.error[j] + s.doubt, error
+        )
     if error * error * s.factor[at(k, k)] < 1.0:
         return 0
     group = 1 << k

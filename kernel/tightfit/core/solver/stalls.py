@@ -9,8 +9,8 @@ from ..matrices import at, copy, dot, forward, has
 from ..plugs import new_vector, parameters
 from ..status import Status
 from .factors import refactor
+from .steps import NEAR, near
 
-NEAR = 1e-6  # a thousandth of a standard error, squared
 MOST_STALLS = 40
 
 
@@ -27,7 +27,7 @@ def faint(s: State) -> Members:
 @outlined
 def rescue(s: State) -> int:
     """Accept a point that is as good as rounding allows. Otherwise try what is left, and then give up."""
-    if s.distance <= greater(NEAR * s.variance, 16.0 * s.floor):
+    if near(s):
         s.distance = 0.0
         return CLOSE
     progress = s.here.cost < s.stall_cost - s.resolution
@@ -38,12 +38,16 @@ def rescue(s: State) -> int:
         if runaway:
             s.lost |= runaway
             return PLAN
-        if s.beyond_distance <= greater(NEAR * s.variance, 1e3 * s.resolution) and _straddle_kink(s):
+        beside = s.beyond_distance <= greater(NEAR * s.variance, 1e3 * s.resolution)
+        if beside and not s.orthogonal and _straddle_kink(s):  # a very narrow valley can pass for a kink
             return PLAN
         if progress:  # the scale may remember a point far away
             s.stall_cost = s.here.cost
             for j in range(parameters()):
                 s.scale[j] = 0.0
+            return PLAN
+        if s.orthogonal and not s.doubt:  # several parameters may be running away together
+            s.doubt = 1e-9
             return PLAN
     s.status = Status.STALLED.value
     return DONE

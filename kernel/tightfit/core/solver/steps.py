@@ -11,6 +11,8 @@ from ..plugs import new_vector, parameters
 from .factors import cholesky, factor_independent, refactor
 
 NO_EFFECT = 1e-290  # a diagonal entry of B below this has lost its digits to underflow
+NEAR = 1e-6  # a thousandth of a standard error, squared
+ENDGAME, MOST_STRIKES = 100.0, 12
 
 
 @kernel
@@ -26,8 +28,9 @@ def plan(s: State, settings: Settings) -> int:
         touching |= (p <= settings.lower[j]) | (p >= settings.upper[j])
     s.idle, s.floor = idle, EPSILON * EPSILON * effect
     s.rounding = EPSILON * EPSILON * here.size / here.points
-    s.variance = greater(lesser(here.cost / greater(s.dof, 1.0), s.noise.ceiling), s.rounding)
-    s.resolution = 16.0 * (sqrt(here.cost) * sqrt(s.floor) + s.floor + EPSILON * here.cost)
+    cost = abs(here.cost)  # beyond the edge, that of counts can be negative
+    s.variance = greater(lesser(cost / greater(s.dof, 1.0), s.noise.ceiling), s.rounding)
+    s.resolution = 16.0 * (sqrt(cost) * sqrt(s.floor) + s.floor + EPSILON * cost)
     if touching | (idle | s.lost | s.orthogonal != 0):
         if not _newton_with_care(s, settings):
             return TRIANGULATE
@@ -38,11 +41,25 @@ def plan(s: State, settings: Settings) -> int:
         s.distance = solve(s, s.newton)
     if s.distance <= greater(settings.tolerance * settings.tolerance * s.variance, 0.01 * s.rounding):
         return CLOSE
-    if s.distance <= s.resolution:  # the cost no longer shows progress: go on while the distance does
+    if s.distance <= ENDGAME * s.resolution:  # the cost hardly shows progress: go on while the distance does
         if s.distance >= s.last_distance:
-            return RESCUE
-        s.last_distance, s.radius = s.distance, math.inf
+            return strike(s)
+        if s.last_distance == math.inf:
+            s.radius, s.strikes = math.inf, 0
+        s.last_distance = s.distance
     return PROPOSE
+
+
+@kernel
+def near(s: State) -> bool:
+    """Whether the point will do if no better can be found."""
+    return s.distance <= greater(NEAR * s.variance, 16.0 * s.floor)
+
+
+@kernel
+def strike(s: State) -> int:
+    s.strikes += 1
+    return RESCUE if near(s) or s.strikes > MOST_STRIKES else PROPOSE
 
 
 @kernel
@@ -106,13 +123,13 @@ def propose(s: State, settings: Settings) -> int:
 @outlined
 def _shorten(s: State, settings: Settings) -> bool:
     """The best step that is as long as the radius. False if the cost could not show its gain."""
-    s.radius = lesser(s.radius, 1e6 * sqrt(s.here.cost))
+    s.radius = lesser(s.radius, 1e6 * sqrt(abs(s.here.cost) + s.resolution))
     held, blocked = s.held, 1
     while blocked:
         _damp(s, held)
         blocked = _blocked(s, settings, s.step) & ~held
         held |= blocked
-    return s.predicted > s.resolution
+    return s.predicted > lesser(s.resolution, s.distance / ENDGAME)
 
 
 @kernel

@@ -3,12 +3,13 @@
 import math
 
 from ..jit import kernel, outlined
-from ..lanes import greater, lesser
-from ..layout import ADOPT, ARRIVE, DONE, LOCATE, PLAN, PROPOSE, RESCUE, State
+from ..lanes import fma, greater, lesser
+from ..layout import ADOPT, ARRIVE, DONE, LOCATE, PLAN, PROPOSE, Settings, State
 from ..matrices import at, copy, has
 from ..memory import as_floats
-from ..plugs import parameters, retune, sums_length
+from ..plugs import parameters, rescale, retune, sums_length
 from ..status import Status
+from .steps import strike
 from .sums import erase, finite, sound
 
 SWITCHED_OFF = 1e-6  # of a diagonal entry of B, in one step
@@ -34,11 +35,11 @@ def arrive(s: State) -> int:
 
 
 @kernel
-def adopt(s: State) -> int:
+def adopt(s: State, settings: Settings) -> int:
     copy(parameters(), s.trial, s.point)
     copy(sums_length(), as_floats(s.there), as_floats(s.here))
     s.orthogonal = 0
-    if retune(s, False):
+    if retune(s, False) or rescale(s, settings):
         return ARRIVE
     if s.blind:
         erase(s.here, s.blind)
@@ -58,10 +59,12 @@ def judge(s: State) -> int:
     if not finite(total) or (faded and _switches_off(s)):
         s.radius = 0.25 * lesser(s.radius, s.length)
         return PROPOSE
-    if s.predicted <= s.resolution:
+    unresolved = s.predicted <= s.resolution
+    if unresolved and fall >= -s.resolution:
         if s.cut:
             s.last_distance = math.inf
-        return ADOPT if fall >= -s.resolution else RESCUE
+            return ADOPT
+        fall = _fall_by_gradients(s)
     if fall < 0.25 * s.predicted:
         parabola = greater(0.1, lesser(0.5, s.slope / (s.slope + s.slope - fall)))
         s.radius = lesser(s.radius, s.length) * (0.5 if fall >= 0.0 else parabola)
@@ -71,7 +74,17 @@ def judge(s: State) -> int:
         return ADOPT
     copy(parameters(), s.there.gradient, s.beyond)
     s.beyond_distance = s.predicted
-    return PROPOSE
+    return strike(s) if unresolved else PROPOSE
+
+
+@kernel
+def _fall_by_gradients(s: State) -> float:
+    """The trapezoid rule, which is exact for a quadratic cost and keeps its digits over a tiny step."""
+    fall = 0.0
+    for j in range(parameters()):
+        if not has(s.held, j):
+            fall = fma(s.here.gradient[j] + s.there.gradient[j], s.trial[j] - s.point[j], fall)
+    return fall
 
 
 @outlined
