@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from tightfit.cli.table import read_table
 
 CLEAN = "t,v\n0.5,-1.25\n1,2e-3\n1.5,30\n2,4.5\n"

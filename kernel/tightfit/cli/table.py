@@ -9,7 +9,7 @@ option that settles it. Each keyword here stands for the option of the same name
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +68,19 @@ class Table:
             f"column{'s' * (self.width > 1)}, with {names}. Choose by name or by number from 1, "
             "or give --delimiter if the columns were split wrongly"
         )
+
+    def names(self, index: int) -> list[str]:
+        """What the headers call a column, from the top down, and then the same without units."""
+        written = [row[index] for row in self.headers if row[index]]
+        return written + [_UNIT.sub("", name) for name in written]
+
+    def label(self, index: int) -> str:
+        return next(iter(self.names(index)), f"column {index + 1}")
+
+    def only(self, rows: NDArray[np.intp]) -> "Table":
+        """The table of these rows, counted from 0."""
+        kept = rows.tolist()
+        return replace(self, lines=[self.lines[i] for i in kept], _rows=[self._rows[i] for i in kept])
 
     def _plain_numbers(self, texts: list[str]) -> NDArray[np.float64]:
         """All values at once where they are plainly spelled; NaN stands for a cell to read singly."""

@@ -1,0 +1,72 @@
+"""The values of options, and the model, from their text."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from .. import models
+from ..compiler.front.formula import parse
+
+Value = TypeVar("Value")
+
+
+def number(option: str, text: str) -> float:
+    try:
+        if not math.isnan(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"{option}: {text!r} is not a number")
+
+
+def interval(option: str, text: str) -> tuple[float, float]:
+    """LOW:HIGH, where a side that is left empty is open."""
+    if text.count(":") != 1:
+        raise ValueError(f"{option}: write {text!r} as LOW:HIGH, such as 0:5, or 0: for no upper limit")
+    low, high = (side.strip() for side in text.split(":"))
+    limits = number(option, low or "-inf"), number(option, high or "inf")
+    if limits[0] > limits[1]:
+        raise ValueError(f"{option}: no number lies within {text!r}; the lower limit comes first")
+    return limits
+
+
+def by_name(option: str, texts: Sequence[str], read: Callable[[str, str], Value]) -> dict[str, Value]:
+    """NAME=VALUE, parted by commas or given in several options."""
+    found: dict[str, Value] = {}
+    for item in filter(str.strip, ",".join(texts).split(",")):
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            form = "a=0:1,tau=0:" if read is interval else "a=1.5,tau=2"
+            raise ValueError(f"{option}: {item!r} is not NAME=VALUE; write it as in {form}")
+        if name in found:
+            raise ValueError(f"{option} gives {name!r} twice")
+        found[name] = read(option, value)
+    return found
+
+
+def model(text: str, predictors: Sequence[Sequence[str]]) -> Any:
+    """A ready model or a formula. `predictors` has the names that the file gives to each column of x."""
+    text, count = text.strip(), len(predictors)
+    if ready := models.by_name(text.lower().replace("-", "_")):
+        needed = 2 if ready is models.spot else 1
+        if count != needed:
+            raise ValueError(f"{text} takes {needed} column{'s' * (needed > 1)} of --x, not {count}")
+        return ready
+    if re.fullmatch(r"\w{2,}", text):  # as a formula, this would be a constant
+        close = difflib.get_close_matches(text.lower(), models.NAMES, 1)
+        known = f"did you mean {close[0]}?" if close else f"the models are {', '.join(models.NAMES)}"
+        raise ValueError(f"there is no model {text!r}; {known}")
+    if len(text) == 1 or _has_x(text, count):
+        return text
+    # Such as a*exp(-t/tau), over a column called t.
+    rows = {name: f"x{j + 1}" if count > 1 else "x" for j, names in enumerate(predictors) for name in names}
+    formula = re.sub(r"(?<![\w.])[^\W\d]\w*\b(?!\s*\()", lambda word: rows.get(word[0], word[0]), text)
+    if not _has_x(formula, count):
+        raise ValueError(f"the formula {text!r} does not depend on x; call its independent variable x")
+    return formula
+
+
+def _has_x(formula: str, count: int) -> bool:
+    return any(kind == "x" for kind, _ in parse(formula, count).steps)
