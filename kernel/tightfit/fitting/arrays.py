@@ -1,5 +1,6 @@
 """Whatever users pass as numbers, as clean arrays."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,9 +67,9 @@ def predictors(x: Any, skip_nan: bool) -> Predictors:
     return Predictors(values, shape, np.atleast_2d(gaps | mask).any(axis=0))
 
 
-def fits_shape(given: tuple[int, ...], shape: tuple[int, ...], count: int) -> bool:
-    """Whether an array of the given shape holds one value for each point, in their order."""
-    squeezed = tuple(length for length in given if length != 1)
-    return squeezed in (tuple(length for length in shape if length != 1), (count,)) or (
-        len(shape) == 1 and np.prod(given) == count
-    )
+def fits_shape(given: tuple[int, ...], x: Predictors) -> bool:
+    """Whether an array of this shape has one value for each point. An image may go with its flattened grid."""
+    squeezed, count = tuple(length for length in given if length != 1), x.values.shape[-1]
+    if squeezed in (tuple(length for length in x.shape if length != 1), (count,)):
+        return True
+    return x.values.ndim == 2 and len(x.shape) == 1 and math.prod(given) == count

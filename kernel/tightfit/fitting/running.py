@@ -44,10 +44,10 @@ def take_data(problem: Problem, y: Any, many: bool = False) -> tuple[Problem, np
 
 def _leading(problem: Problem, name: str, given: tuple[int, ...], many: bool) -> tuple[int, ...]:
     shape, count = problem.parts.x.shape, problem.count
-    if not many and (given == (count,) or fits_shape(given, shape, count)):
+    if not many and (given == (count,) or fits_shape(given, problem.parts.x)):
         return ()
     for rank in dict.fromkeys((len(shape), 1, 2) if many else ()):
-        if len(given) >= rank and fits_shape(given[-rank:], shape, count):
+        if len(given) >= rank and fits_shape(given[-rank:], problem.parts.x):
             return given[:-rank]
     x = problem.parts.x.values
     hint = (

@@ -48,7 +48,7 @@ def weights(sigma: Any, trials: Any, options: Options, x: Predictors) -> Weights
 def _per_point(name: str, values: np.ndarray, mask: Any, options: Options, x: Predictors) -> Any:
     """The values, and which of them to leave out."""
     count = x.values.shape[-1]
-    if not fits_shape(values.shape, x.shape, count):
+    if not fits_shape(values.shape, x):
         forms = "a number, one for each point" + ", or their covariance matrix" * (name == "sigma")
         raise ValueError(f"{name} has shape {values.shape} and x has {count} points; give {forms}")
     values = values.reshape(count)

@@ -8,8 +8,8 @@ from ..matrices import at, copy, has
 from ..plugs import call_canonical, observe, parameters, retune, review
 from ..status import Status
 from .factors import factor_independent
-from .stalls import MOST_STALLS, faint
-from .steps import clip
+from .stalls import MOST_STALLS
+from .steps import clip, faint
 
 
 @kernel

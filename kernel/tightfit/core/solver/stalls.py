@@ -4,24 +4,14 @@ import math
 
 from ..jit import kernel, outlined
 from ..lanes import fma, greater, lesser
-from ..layout import CLOSE, DONE, PLAN, Members, State
-from ..matrices import at, copy, dot, forward, has
+from ..layout import CLOSE, DONE, PLAN, State
+from ..matrices import copy, dot, forward, has
 from ..plugs import new_vector, parameters
 from ..status import Status
 from .factors import refactor
-from .steps import NEAR, near
+from .steps import NEAR, faint, near
 
 MOST_STALLS = 40
-
-
-@kernel
-def faint(s: State) -> Members:
-    """Parameters whose whole value hardly shows in the curve: they are next to zero, or have run away."""
-    members, least = 0, greater(NEAR * s.variance, 100.0 * s.rounding)
-    for j in range(parameters()):
-        p = s.point[j]
-        members |= ((s.here.curvature[at(j, j)] * p * p <= least) & (p != 0.0)) << j
-    return members & ~s.idle
 
 
 @outlined

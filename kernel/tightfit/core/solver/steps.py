@@ -4,7 +4,7 @@ import math
 
 from ..jit import kernel, outlined
 from ..lanes import fma, greater, lesser, sqrt
-from ..layout import CLOSE, EPSILON, PROPOSE, RESCUE, TRIANGULATE, TRY, Members, Settings, State
+from ..layout import CLOSE, EPSILON, PLAN, PROPOSE, RESCUE, TRIANGULATE, TRY, Members, Settings, State
 from ..matrices import at, backward, copy, dot, forward, has
 from ..memory import Pointer
 from ..plugs import new_vector, parameters
@@ -54,6 +54,16 @@ def plan(s: State, settings: Settings) -> int:
 def near(s: State) -> bool:
     """Whether the point will do if no better can be found."""
     return s.distance <= greater(NEAR * s.variance, 16.0 * s.floor)
+
+
+@kernel
+def faint(s: State) -> Members:
+    """Parameters whose whole value hardly shows in the curve: they are next to zero, or have run away."""
+    members, least = 0, greater(NEAR * s.variance, 100.0 * s.rounding)
+    for j in range(parameters()):
+        p = s.point[j]
+        members |= ((s.here.curvature[at(j, j)] * p * p <= least) & (p != 0.0)) << j
+    return members & ~s.idle
 
 
 @kernel
@@ -109,6 +119,8 @@ def propose(s: State, settings: Settings) -> int:
     if s.full:
         copy(n, s.newton, s.step)
         s.slope = s.predicted = s.distance
+    elif _give_up_runaways(s):
+        return PLAN
     elif not _shorten(s, settings):
         return RESCUE
     s.cut = 0
@@ -118,6 +130,18 @@ def propose(s: State, settings: Settings) -> int:
     if s.cut:
         _stop_at_bound(s, settings)
     return TRY
+
+
+@outlined
+def _give_up_runaways(s: State) -> bool:
+    """Leave behind each parameter that has all but lost its effect, and still wants to more than double."""
+    before, candidates = s.lost, faint(s)
+    for j in range(parameters()):
+        faded = s.here.curvature[at(j, j)] < 1e-6 * s.scale[j]
+        s.lost |= (has(candidates, j) and faded and s.newton[j] / s.point[j] > 1.0) << j
+    if s.lost != before:
+        s.radius = s.last_distance = math.inf
+    return s.lost != before
 
 
 @outlined

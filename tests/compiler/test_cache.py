@@ -1,0 +1,74 @@
+"""Whatever happens to the cache costs a compile, and nothing more."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tightfit.compiler import cache
+
+FIT = """
+import sys, numpy as np, tightfit as tf
+x = np.linspace(1, 2, 20)
+print(round(tf.fit("a*x^{power}+b", x, 3 * x**{power} + 1)["a"].value, 9), "numba" in sys.modules)
+"""
+
+
+def start(power, folder):
+    command, environment = [sys.executable, "-c", FIT.format(power=power)], {"TIGHTFIT_CACHE": str(folder)}
+    return subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
+
+
+def test_eight_processes_fill_a_cache_that_then_needs_no_numba(tmp_path):
+    assert start(1, tmp_path).communicate()[0] == "3.0 True\n"
+    for _ in range(2):
+        processes = [start(power, tmp_path) for power in range(2, 10)]
+        assert [process.communicate()[0] for process in processes] == ["3.0 False\n"] * 8
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIGHTFIT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:40] + b"?" + b[41:]])
+def test_a_damaged_file_is_replaced(folder, damage):
+    cache.fetch("key", lambda: b"first content")
+    assert cache.fetch("key", lambda: b"unused") == b"first content"
+    (path,) = folder.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert cache.fetch("key", lambda: b"again") == b"again"
+    assert cache.fetch("key", lambda: b"unused") == b"again"
+
+
+def test_a_file_under_another_name_is_not_used(folder):
+    cache.fetch(1, lambda: b"one")
+    (one,) = folder.iterdir()
+    cache.fetch(2, lambda: b"two")
+    (two,) = set(folder.iterdir()) - {one}
+    shutil.copy(one, two)
+    assert cache.fetch(2, lambda: b"two") == b"two"
+
+
+def test_a_kill_in_mid_write_leaves_nothing_that_is_read(folder):
+    script = "import os, pathlib; from tightfit.compiler.cache import fetch\n"
+    script += "pathlib.Path.replace = lambda *_: os._exit(9)\nfetch('key', lambda: b'killed')"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert cache.fetch("key", lambda: b"whole") == b"whole"
+
+
+def test_a_folder_that_cannot_be_written(folder):
+    folder.write_text("a file is in the way, which stops even the superuser")
+    assert [cache.fetch("key", lambda made=made: made) for made in (b"1", b"2")] == [b"1", b"2"]
+
+
+@pytest.mark.parametrize("name", ["_version.py", "steps.py"])
+def test_an_upgrade_of_numba_or_of_tightfit_starts_afresh(folder, monkeypatch, name):
+    cache.fetch("key", lambda: b"old")
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == name))
+    monkeypatch.setattr(cache, "_toolchain", cache._toolchain.__wrapped__)
+    assert cache.fetch("key", lambda: b"new") == b"new"
