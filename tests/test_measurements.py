@@ -14,7 +14,9 @@ def check(result, name, value, error, digit):
 
 
 def test_an_oscilloscope_step(data):
-    sample, volts = np.loadtxt(data / "real/scope_rigol_step.csv", delimiter=",", skiprows=2, usecols=(0, 1)).T
+    sample, volts = np.loadtxt(
+        data / "real/scope_rigol_step.csv", delimiter=",", skiprows=2, usecols=(0, 1)
+    ).T
     step = lambda t, c, A, t0, tau: c + A * (1 - np.exp(-np.maximum(t - t0, 0) / tau))
     for derivatives in ("exact", "central"):
         result = tf.fit(step, -2.52e-6 + 1e-8 * sample, volts, (0, 0.25, 0, 1e-6), derivatives=derivatives)
@@ -38,9 +40,13 @@ def test_an_impedance_whose_parallel_resistance_runs_away(data, derivatives):
     def impedance(w, Rs, Rp, Q, n):
         return Rs + 1 / (1 / Rp + Q * (1j * w) ** n)
 
-    f, real, imaginary = np.loadtxt(data / "real/eis_chi660e.txt", delimiter=",", skiprows=18, usecols=(0, 1, 2)).T
+    f, real, imaginary = np.loadtxt(
+        data / "real/eis_chi660e.txt", delimiter=",", skiprows=18, usecols=(0, 1, 2)
+    ).T
     z, options = real + 1j * imaginary, {"scale_errors": True, "derivatives": derivatives, "check": False}
-    result = tf.fit(impedance, 2 * np.pi * f, z, (100, 1e4, 1e-4, 0.8), sigma=abs(z), bounds={"Rp": (0, None)}, **options)
+    result = tf.fit(
+        impedance, 2 * np.pi * f, z, (100, 1e4, 1e-4, 0.8), sigma=abs(z), bounds={"Rp": (0, None)}, **options
+    )
     assert result.status == tf.Status.UNDETERMINED
     assert list(result.undetermined) == [False, True, False, False]
     check(result, "Rs", 95.8, 2.1, 0.1)
@@ -60,7 +66,7 @@ def test_a_fluorescence_decay(data):
     counts = photons(data, "decay")[1075:3075]
     result = tf.fit(two_lifetimes, CHANNEL * np.arange(2000), counts, (3000, 6, 3000, 2, 1), noise="poisson")
     assert result.values[[1, 3]] == pytest.approx([5.019, 2.850], abs=5.1e-4)
-    assert result.errors[[1, 3]] == pytest.approx([0.072, 0.052], rel=0.02)  # those are not Fisher's
+    assert result.errors[[1, 3]] == pytest.approx([0.072, 0.052], rel=0.02)  # from deviance residuals, not B
     assert result.chi_square / result.dof == pytest.approx(1.09, abs=0.005)
 
 

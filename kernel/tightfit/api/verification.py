@@ -74,7 +74,7 @@ def _problem(
     model = describe(function, points.values, None if by_name(values) else np.size(values))
     complex_data = np.iscomplexobj(y)
     data, mask = numbers("y", y, complex if complex_data else float)
-    if not fits_shape(data.shape, points.shape, points.values.shape[-1]):
+    if not fits_shape(data.shape, points):
         raise ValueError(f"y has shape {data.shape}, but x has {points.values.shape[-1]} points")
     if complex_data and options.noise != "normal":
         raise ValueError(f"noise={options.noise!r} is for counts, but y is complex")

@@ -158,6 +158,7 @@ class State:
     weak_pivot: float
     doubt: float  # an error that every column of J is taken to have, after a stall
     stalls: int
+    shortened: int  # steps, so far
     strikes: int  # steps without progress, since the cost ceased to show any
     refusals: int  # of steps that switched a parameter off
     cursor: int

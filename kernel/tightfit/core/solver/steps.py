@@ -12,6 +12,7 @@ from .factors import cholesky, factor_independent, refactor
 
 NO_EFFECT = 1e-290  # a diagonal entry of B below this has lost its digits to underflow
 NEAR = 1e-6  # a thousandth of a standard error, squared
+MEMORY = 64  # of the scale, in shortened steps
 ENDGAME, MOST_STRIKES = 100.0, 12
 
 
@@ -147,6 +148,10 @@ def _give_up_runaways(s: State) -> bool:
 @outlined
 def _shorten(s: State, settings: Settings) -> bool:
     """The best step that is as long as the radius. False if the cost could not show its gain."""
+    s.shortened += 1
+    if s.shortened & MEMORY - 1 == 0:  # a scale from a point far away can hold a parameter back for ever
+        for j in range(parameters()):
+            s.scale[j] = s.here.curvature[at(j, j)]
     s.radius = lesser(s.radius, 1e6 * sqrt(abs(s.here.cost) + s.resolution))
     held, blocked = s.held, 1
     while blocked:
