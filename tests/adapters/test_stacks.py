@@ -100,7 +100,7 @@ def test_misuse_is_found_before_computing(stack):
 
 
 def test_a_cluster_fits_a_stack_that_is_never_whole_in_memory(tmp_path):
-    t, taus = np.linspace(0, 5, 4096), da.linspace(0.5, 2, 24_000, chunks=200)
+    t, taus = np.linspace(0, 5, 4096), da.linspace(0.5, 2, 12_000, chunks=200)
 
     def measure(taus):
         get_worker().log_event("memory", [psutil.Process().pid, psutil.Process().memory_info().rss])

@@ -9,7 +9,7 @@ from ..fitting.arrays import predictors
 from ..fitting.options import DEFAULTS
 from ..fitting.weights import weights
 
-NOT_FINITE = "array must not contain infs or NaNs"
+_FLOAT = np.dtype(float)
 
 
 class Data(NamedTuple):
@@ -32,13 +32,16 @@ class Data(NamedTuple):
 
 
 def read(xdata: Any, ydata: Any, sigma: Any, check_finite: bool | None, nan_policy: str | None) -> Data:
+    plain = type(xdata) is type(ydata) is np.ndarray and xdata.dtype is ydata.dtype is _FLOAT and ydata.size
+    if plain and sigma is nan_policy is None and _finite(xdata) and _finite(ydata):
+        return Data(xdata, ydata, None)
     x = np.asarray(xdata, float) if isinstance(xdata, (np.ndarray, list, tuple)) else xdata
     y, deviations = np.asarray(ydata), None if sigma is None else np.asarray(sigma, float)
     y = y.astype(complex if y.dtype.kind == "c" else float, copy=False)
     if y.size == 0:
         raise ValueError("`ydata` must not be empty!")
-    plain = x is xdata and y is ydata and deviations is sigma
-    left_out = None if plain else _masked(y.shape, xdata, ydata, sigma)
+    unmasked = x is xdata and y is ydata and deviations is sigma
+    left_out = None if unmasked else _masked(y.shape, xdata, ydata, sigma)
     if deviations is not None and (deviations.ndim < 2 or deviations.size == 1):
         deviations = np.abs(deviations)  # only its square matters, and 0.1 * y is a common choice
         if deviations.shape == y.shape and np.count_nonzero(weightless := deviations == math.inf):
@@ -49,14 +52,14 @@ def read(xdata: Any, ydata: Any, sigma: Any, check_finite: bool | None, nan_poli
             deviations = np.where(left_out, 1, deviations)
     if check_finite or (check_finite is None and nan_policy is None):
         if not (_finite(y if left_out is None else y.data) and (type(x) is not np.ndarray or _finite(x))):
-            raise ValueError(NOT_FINITE)
+            raise ValueError("array must not contain infs or NaNs")
     elif nan_policy is not None:
         return _without_nan(Data(x, y, deviations), nan_policy)
     return Data(x, y, deviations)
 
 
 def _finite(values: Any) -> bool:
-    return np.count_nonzero(np.isfinite(values)) == values.size
+    return 0 not in np.isfinite(values).tobytes()  # a microsecond sooner than `all`
 
 
 def _masked(shape: tuple[int, ...], x: Any, y: Any, sigma: Any) -> np.ndarray | None:

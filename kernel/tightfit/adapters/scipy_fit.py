@@ -146,10 +146,10 @@ def _details(result: Result, data: Data, method: str) -> dict[str, Any]:
     y, sigma = data.compressed()
 
     def weighted(rows: np.ndarray) -> np.ndarray:
-        if sigma is not None and sigma.ndim == 2:
+        if sigma is not None and sigma.size > y.size:
             rows = np.linalg.solve(np.linalg.cholesky(sigma), rows.T).T
         elif sigma is not None:
-            rows = rows / sigma
+            rows = rows / sigma.ravel()
         return np.hstack([rows.real, rows.imag]) if np.iscomplexobj(rows) else rows
 
     residuals = weighted(curve(result._problem, result.values)[data.kept] - y)
