@@ -123,6 +123,10 @@ def test_one_column(fit):
     )
 
 
+def test_a_comment_does_not_name_columns_that_have_a_header(run):
+    assert "x = 1 't'; y = 2 'v'." in run("# Sample 4, cold\n" + table(t=T, v=Y), "exponential")[1]
+
+
 def test_columns_called_y_and_x_are_pointed_out(run):
     assert "--x x --y y" in run(table(y=Y, x=T), "exponential")[2]
 

@@ -80,10 +80,11 @@ def is_summary(row: Sequence[str]) -> bool:
 
 
 def find_headers(above: list[str], delimiter: str, width: int) -> list[list[str]]:
-    """Those of the last lines above the data, comments included, that have a name for each column."""
-    lines = [line[mark.end() :] if (mark := COMMENT.match(line)) else line for line in above]
-    worded = [line for line in lines if re.search(r"[^\W\d]", line)]
-    return [names for line in worded[-_HEADER_ROWS:] if (names := _names(line, delimiter, width))]
+    """Those of the last lines above the data that have a name for each column. Comments come last."""
+    worded = [line for line in above if re.search(r"[^\W\d]", line)][-_HEADER_ROWS:]
+    worded.sort(key=lambda line: bool(COMMENT.match(line)))
+    lines = [line[mark.end() :] if (mark := COMMENT.match(line)) else line for line in worded]
+    return [names for line in lines if (names := _names(line, delimiter, width))]
 
 
 def _names(line: str, delimiter: str, width: int) -> list[str] | None:

@@ -29,7 +29,7 @@ _UNIT = re.compile(r"\s*[(\[/].*")
 class Table:
     """The rows of data in a file. Cells stay text until their column is asked for."""
 
-    headers: list[list[str]]  # rows of names or units, from the top down; there may be none
+    headers: list[list[str]]  # rows of names or units, the likeliest names first; there may be none
     lines: list[int]  # each row's line in the file, from 1
     width: int
     _rows: list[tuple[str, ...]]
@@ -70,7 +70,7 @@ class Table:
         )
 
     def names(self, index: int) -> list[str]:
-        """What the headers call a column, from the top down, and then the same without units."""
+        """What the headers call a column, and then the same without units."""
         written = [row[index] for row in self.headers if row[index]]
         return written + [_UNIT.sub("", name) for name in written]
 
