@@ -112,7 +112,7 @@ class Ellipse:
 
 @dataclass(frozen=True, eq=False)
 class PrincipalAxes:
-    """U H Uᵗ = diag(h), of 4.48, for the free parameters. The rows of U are the axes, best determined first."""
+    """U H Uᵗ = diag(h), of 4.48, for the free parameters. The rows of U are the axes, the shortest first."""
 
     names: tuple[str, ...]
     center: np.ndarray

@@ -41,6 +41,11 @@ class Noise:
         """y in the units of the model: for binomial noise, the fraction of successes."""
         return self.y / self.trials if self.kind == "binomial" else self.y
 
+    @property
+    def rounding(self) -> float:
+        """A generous limit on what rounding adds to √χ²."""
+        return 1e-13 * float(np.linalg.norm(self.whiten(self.y, self.y))) if self.kind == "normal" else 0.0
+
     def deviations(self, f: np.ndarray) -> np.ndarray:
         """The standard deviation of each measured value about the curve f."""
         if self.kind == "normal":

@@ -40,12 +40,10 @@ def root_of_covariance(covariance: np.ndarray) -> np.ndarray | None:
 
 
 def root_of_data(problem: Problem, noise: Noise, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """R afresh from the QR factors of √w J, which never squares it, scaled to the fit's own errors."""
+    """R afresh from the QR factors of √w J, scaled to the fit's own errors."""
     free = errors > 0
     if not known(errors)[free].all():
-        raise ValueError(
-            "the parameters are almost perfectly correlated, and some are undetermined; fix those"
-        )
+        raise ValueError("the correlations are almost perfect; fix the undetermined parameters")
     f, slopes = curves.curve(problem, values), jacobian(problem, values, errors)
     rows = np.hstack(list(channels(noise.whiten(f[noise.kept], slopes[free][:, noise.kept]))))
     inverse = np.linalg.inv(np.linalg.qr((rows * errors[free, None]).T, mode="r"))
@@ -55,7 +53,7 @@ def root_of_data(problem: Problem, noise: Noise, values: np.ndarray, errors: np.
 
 
 def propagate(slopes: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """The standard error, from a row of slopes for each parameter. A complex one holds those of both parts."""
+    """The standard error, from a row of slopes for each parameter. A complex one is that of each part."""
     terms = channels(np.tensordot(root.T, slopes, 1))
     return joined(np.hypot.reduce(terms, axis=1, initial=0.0))
 

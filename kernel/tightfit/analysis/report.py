@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from typing import NamedTuple
 class Report(NamedTuple):
     heading: str
     columns: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
     notes: list[str]
 
     def text(self) -> str:

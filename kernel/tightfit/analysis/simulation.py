@@ -53,7 +53,7 @@ class Simulation(Reported):
     def _report(self) -> Report:
         sets, p = len(self.ok), self.probability
         doubts = np.sqrt(np.diag(self.covariance) / max(sets - self.failures, 1))
-        rows: list[tuple[str, ...]] = [
+        rows = [
             (name, rounded(self.bias[j], doubts[j]), *pull, f"{self.coverage[j]:.1%}")
             for j, name in enumerate(self.names)
             if self.errors[:, j].any()

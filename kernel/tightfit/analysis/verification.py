@@ -1,4 +1,4 @@
-"""An answer checked against `tightfit_reference`, which calls the user's own function and no compiled code."""
+"""An answer checked against `tightfit_reference`, which calls the user's function and no compiled code."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ import tightfit_reference as reference
 from ..fitting.problem import Parts
 from .noise import Noise, channels
 from .propagation import known, root_of_covariance
-from .refitting import rounding
 from .report import Report, Reported, rounded
 
 ALL_DIGITS = 16.0
@@ -65,7 +64,7 @@ class Verification(Reported):
         def sides(rise: np.ndarray) -> str:
             return " ".join("-" if np.isnan(side) else f"{side:.2f}" for side in rise)
 
-        rows: list[tuple[str, ...]] = [
+        rows = [
             (
                 name,
                 rounded(self.values[j], self.errors[j]),
@@ -84,7 +83,7 @@ class Verification(Reported):
         return Report(heading, columns, rows, [agreement, *self.notes, *self._shape()])
 
     def _shape(self) -> list[str]:
-        if np.isnan(self.rise).all() and self.notes:
+        if np.isnan(self.rise).all() and (self.notes or not known(self.errors).any()):
             return []
         if self.quadratic:
             return ["The likelihood is quadratic at one sigma: the symmetric errors can be trusted."]
@@ -214,7 +213,7 @@ def verify(
     at, converged, _ = audit.optimum(values, start)
     covariance, variance, beta = audit.covariance(at), audit.variance(at), values - at.p
     errors, problems, notes = np.sqrt(np.diag(covariance)), [], []
-    floor = rounding(audit.noise)
+    floor = max(audit.noise.rounding, 1e-140)  # for data that are all 0
     scatter = math.hypot(*at.likelihood.residuals(at.f)) * getattr(at.likelihood, "s", 1.0)
     exact = audit.estimated and scatter <= 10 * floor
     move = math.hypot(*at.likelihood.whiten(at.f, (beta @ np.array(at.J)).tolist()))
@@ -246,6 +245,10 @@ def verify(
             "A robust loss is not a likelihood, so its shape is not judged; simulate the fit instead."
         )
     rises: Any = np.full((2, len(names), 2), np.nan) if notes else audit.rises(at, covariance)
+    if problems and at.likelihood.off_edge(at.f) != at.f:
+        notes.append(
+            "Some mean counts are almost 0. At that edge no covariance is valid: use profile intervals."
+        )
     with np.errstate(invalid="ignore"):
         digits = _digits(values, np.array(at.p)), _digits(np.sqrt(np.diag(given)), errors)
     return Verification(

@@ -53,6 +53,6 @@ def _estimate(result: "Result", call: Callable[..., Any], used: list[int]) -> Es
     if np.isinf(errors).any():
         error = unknown_error(value)
     else:
-        error = propagate(gradient(call, result.values, errors, result._problem.limits), result._root())
+        error = propagate(gradient(call, result.values, errors, result._problem.limits), result._root(used))
         error = np.where(np.isfinite(value) & np.isfinite(error), error, unknown_error(value))
     return Estimate(value, error) if value.ndim else Estimate(value.item(), error.item())

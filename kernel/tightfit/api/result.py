@@ -50,7 +50,7 @@ class Result(Outcome):
 
         Pass `x` and `sigma` too if that fit had its own.
         """
-        from ..analysis.refitting import reproduces
+        from ..analysis.reproduction import reproduces
 
         self._single("with_data")
         problem = self._problem if x is None and sigma is None else setup.with_data(self._problem, x, sigma)
@@ -145,7 +145,7 @@ class Result(Outcome):
         from ..analysis.ellipses import Ellipse, triangle
 
         pair = self._known("ellipse", first, second)
-        factor, reach = triangle(self._root()[pair])[0], self._radius(probability, 2)
+        factor, reach = triangle(self._root(pair)[pair])[0], self._radius(probability, 2)
         return Ellipse((first, second), self.values[pair], probability, reach, factor)
 
     def principal_axes(self) -> PrincipalAxes:
@@ -158,22 +158,24 @@ class Result(Outcome):
 
     def interval(self, name: str, probability: float = ONE_SIGMA) -> Interval:
         """The profile-likelihood interval: the values that the data allow, with the others refitted."""
-        j, profile = index(self.names, name, "interval"), self._profile("interval")
-        return profile.interval(j, self.covariance[j].tolist(), self._radius(probability, 1))
+        j, profile = index(self.names, name, "interval"), self._profile("interval", probability, 1)
+        if self[name].error == 0:
+            raise ValueError(f"interval needs a free parameter, but {name} is fixed")
+        return profile.interval(j)
 
     def intervals(self, probability: float = ONE_SIGMA) -> dict[str, Interval]:
         """The interval of each free parameter, by name."""
-        profile, reach = self._profile("intervals"), self._radius(probability, 1)
-        rows = enumerate(zip(self.names, self.covariance.tolist(), strict=True))
-        return {name: profile.interval(j, row, reach) for j, (name, row) in rows if row[j]}
+        profile, (lower, upper) = self._profile("intervals", probability, 1), self._problem.limits
+        return {name: profile.interval(j) for j, name in enumerate(self.names) if lower[j] < upper[j]}
 
     def contour(self, first: str, second: str, probability: float = ONE_SIGMA, points: int = 101) -> Contour:
         """The profile-likelihood region of two parameters, along rays from the optimum."""
         from ..analysis.ellipses import circle, triangle
 
-        pair, profile, root = self._known("contour", first, second), self._profile("contour"), self._root()
+        pair, profile = self._known("contour", first, second), self._profile("contour", probability, 2)
+        root = self._root()
         ways = circle(points) @ (root @ triangle(root[pair])[1]).T
-        return profile.contour(tuple(pair), ways, self._radius(probability, 2))
+        return profile.contour(pair, ways)
 
     def simulate(self, n: int = 1000, *, seed: Any = None, probability: float = ONE_SIGMA) -> Simulation:
         """Fit n data sets drawn about the fitted curve, and report bias, pulls and coverage."""
@@ -208,7 +210,7 @@ class Result(Outcome):
         profiles: bool | None = None,
         figure: Any = None,
     ) -> Any:
-        """A Figure of each pair's ellipses, principal axes and, unless the loss is robust, profile contours."""
+        """A Figure of each pair's ellipses, principal axes and, with no robust loss, profile contours."""
         from .pictures import corner
 
         self._single("corner")
@@ -272,13 +274,13 @@ class Result(Outcome):
             raise ValueError(f"{what} needs the distribution of the counts, which scale_errors leaves open")
         return noise
 
-    def _profile(self, what: str) -> Profile:
+    def _profile(self, what: str, probability: float, dimensions: int) -> Profile:
         from ..analysis.profiles import Profile
 
         y = self._data(what)
         self._at_optimum(what)
         self._likelihood_only("a profile")
-        return Profile(self._problem, y, self._buffer)
+        return Profile(self._problem, y, self._buffer, self._radius(probability, dimensions))
 
     def _noise_scale(self) -> float:
         """The size of the noise, in units of the σ that was given, or of 1."""
@@ -299,11 +301,12 @@ class Result(Outcome):
             raise ValueError("this result does not keep its data, nor know which x they had; pass x")
         return self._problem, self._problem.parts.x.shape
 
-    def _root(self) -> np.ndarray:
-        """R of covariance = R Rᵗ."""
+    def _root(self, needed: list[int] | None = None) -> np.ndarray:
+        """R of covariance = R Rᵗ, right at least in the rows that are needed."""
         from ..analysis.propagation import root_of_covariance, root_of_data
 
-        root = root_of_covariance(self.covariance)
+        wanted = [needed is None or j in needed for j in range(len(self.names))]
+        root = root_of_covariance(np.where(np.outer(wanted, wanted), self.covariance, 0))
         if root is None:
             noise = self._noise("with parameters so nearly perfectly correlated, this")
             return root_of_data(self._problem, noise, self.values, self.errors)

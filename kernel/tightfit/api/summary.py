@@ -98,7 +98,7 @@ def _of_batch(result: Outcome) -> Report:
     tally = ", ".join(f"{counts[status]} {status.name}" for status in Status if counts[status])
     heading = f"A batch of {' x '.join(map(str, result.shape))} fits" + f": {tally}" * bool(tally) + "."
     values, errors, bound = (field[result.ok] for field in (result.values, result.errors, result.at_bound))
-    rows: list[tuple[str, ...]] = []
+    rows = []
     for j, name in enumerate(result.names if len(values) else ()):
         note = f"{bound[:, j].sum()} on a bound" * bool(bound[:, j].any())
         middle = rounded(np.median(values[:, j]), np.median(errors[:, j]))

@@ -30,8 +30,8 @@ def verify(
     """Recompute an optimum and its covariance in plain Python, from the model's own function.
 
     Call it as `verify(result)`, or as `verify(model, x, y, values, covariance, **options)` with the options
-    of `fit`. The answer passes if it is within `max_distance` standard errors of the optimum, and the error of
-    every combination of parameters is right to the fraction `max_error`. The search begins at the answer,
+    of `fit`. The answer passes if it is within `max_distance` standard errors of the optimum, and the error
+    of every combination of parameters is right to the fraction `max_error`. The search begins at the answer,
     so it finds a local optimum; it also tries `start`, if that is given.
     """
     allowed = number("max_distance", max_distance), number("max_error", max_error)
