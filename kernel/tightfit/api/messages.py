@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.layout import BAD_START
+from ..core.layout import BAD_COUNT, BAD_START
 from ..core.status import Status
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def message(result: "Outcome") -> str:
             return "The cost is not finite. Start closer to the data, where the model is valid."
         case Status.INVALID_DATA if point == BAD_START:
             return "The start is not finite, or is outside the bounds."
+        case Status.INVALID_DATA if point == BAD_COUNT:
+            return "The number of points is not the one that the weights or the model's arrays have."
         case Status.INVALID_DATA:
             return (
                 f"y[{point}] {VALID[noise]}."

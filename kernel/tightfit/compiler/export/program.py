@@ -12,6 +12,7 @@ from ..front import Model
 from ..linker import link
 from ..recipe import Recipe
 from ..routines import Routine
+from .compact import compact
 from .targets import Platform
 
 CALLS = "fit", "begin", "step", "result"
@@ -85,6 +86,8 @@ class Program(NamedTuple):
             module.get_function(f"tightfit.{plug}").add_function_attribute("noinline")
         for plug in "describe", "sweep", "begin", "iterate", "report":
             module.get_function(f"tightfit.{plug}").add_function_attribute("alwaysinline")
+        if platform.compact:
+            module = compact(module)
         for function in module.functions:
             function.add_function_attribute("noredzone")  # so that the frames are all the stack
         _rename(module, name)

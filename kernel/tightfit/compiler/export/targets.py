@@ -9,6 +9,7 @@ class Platform(NamedTuple):
     target: Target
     needs: str  # in words, for the header
     flags: str = ""  # that gcc needs for a program to match
+    compact: bool = False  # whether flash is scarce
     word: int = 64  # the bits of size_t
     library_stack: int = 4096  # bytes allowed for a call of libm; the dynamic linker saves every register
     helper_stack: int = 4096  # and for one of memcpy or of the compiler's helpers
@@ -17,9 +18,11 @@ class Platform(NamedTuple):
     def family(self) -> str:
         """The dialect of its assembly."""
         triple = self.target.triple
-        if "linux" not in triple and "eabi" not in triple:
-            raise ValueError(f"target='host' needs Linux, and this is {triple}")
-        return "arm" if self.word == 32 else triple.partition("-")[0]
+        if self.word == 32:
+            return "arm"
+        if "linux" not in triple or not triple.startswith(("x86_64-", "aarch64-")):
+            raise ValueError(f"target='host' needs Linux on x86-64 or AArch64, and this is {triple}")
+        return triple.partition("-")[0]
 
 
 CROSS = {
@@ -33,6 +36,7 @@ CROSS = {
         Target("thumbv7em-unknown-none-eabihf", "cortex-m7", "", relocation="static"),
         "a Cortex-M7 with its double-precision FPU switched on, and the hard-float ABI",
         "-mcpu=cortex-m7 -mfloat-abi=hard -mfpu=fpv5-d16",
+        compact=True,
         word=32,
         library_stack=1024,
         helper_stack=128,
