@@ -7,6 +7,7 @@ adds noise of a tenth of the signal (of the weakest part, where there are severa
 from functools import partial
 
 import numpy as np
+
 from tightfit import models
 
 

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from tightfit import models
 
 X = np.array([0.0, 0.5, 2.0])

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+
 import tightfit as tf
 from ready_cases import MAKERS, draw
 from tightfit import models
@@ -30,6 +31,49 @@ def test_the_guess_leads_to_the_optimum_that_the_truth_leads_to(name):
             break
     assert len(reached) == CASES
     assert np.mean(reached) >= (0.95 if name.startswith(("peaks", "double")) else 0.99)
+
+
+def wide_peak_to_one_side(u):
+    return np.linspace(0, 1, 15), (u(1, 2), u(0.15, 0.3), u(0.2, 0.3), 3)
+
+
+def spot_on_few_pixels(u):
+    return np.indices((7, 7), float).reshape(2, -1), (-u(1, 2), u(1, 5), u(1, 5), u(0.8, 2), u(0.8, 2), 3)
+
+
+def less_than_a_period(u):
+    return np.linspace(0, 1, 300), (u(1, 2), u(0.6, 1), u(-3, 3), 3, u(0.8, 1.5))
+
+
+def peaks_of_few_points(u):
+    return np.linspace(0, 1, 30), (u(2, 3), u(0.2, 0.4), u(0.04, 0.06), 1, u(0.7, 0.8), u(0.04, 0.06), 3)
+
+
+def peak_of_few_counts(u):
+    return np.arange(60.0), (u(8, 20), u(5, 55), u(2, 8), u(0.2, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "maker", "kind"),
+    [
+        ("gaussian", wide_peak_to_one_side, "normal"),
+        ("spot", spot_on_few_pixels, "normal"),
+        ("damped_sine", less_than_a_period, "normal"),
+        ("peaks2", peaks_of_few_points, "normal"),
+        ("gaussian", peak_of_few_counts, "poisson"),
+    ],
+)
+def test_the_guess_copes_with_a_hard_kind_of_trace(name, maker, kind):
+    model, rng = models.by_name(name), np.random.default_rng(0)
+    x = maker(rng.uniform)[0]
+    truths = np.array([maker(rng.uniform)[1] for _ in range(CASES)])
+    curves = np.array([model(x, *truth) for truth in truths])
+    ys, sigma = (rng.poisson(curves), 1) if kind == "poisson" else (rng.normal(curves, 0.1), 0.1)
+    fitter = tf.Fitter(model, x, noise=kind)
+    best, results = fitter.fit_many(ys, truths), fitter.fit_many(ys)
+    reached = results.ok & (results.chi_square < best.chi_square + SAME_OPTIMUM * sigma**2)
+    assert best.ok.mean() > 0.9
+    assert reached[best.ok].mean() >= 0.99
 
 
 @pytest.mark.parametrize("start", [None, (1, 502, 5, 0), (5, 500, -1, 1)])

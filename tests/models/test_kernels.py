@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 import numba
 import numpy as np
 import pytest
+
 from ready_cases import MAKERS, draw
 from tightfit import models
 
@@ -46,7 +47,7 @@ def test_a_guess_survives_any_data(name):
     x, y, truth, _ = draw(name, 1)
     rng = np.random.default_rng(0)
     awkward = [0.0, 1.0, -1.0, np.nan, np.inf, -np.inf, 1e308, -1e308, 5e-324, 1e-200]
-    for count in [*range(1, 20), 63, 300, 3000] * 10:
+    for count in [*range(20), 63, 300, 3000] * 10:
         pools = [rng.choice([*awkward, *rng.normal(size=10)], rng.integers(1, 12)) for _ in range(2)]
         xs = rng.choice(pools[0], (*x.shape[:-1], count))
         if rng.uniform() < 0.5:

@@ -6,7 +6,19 @@ from typing import Any
 import numpy as np
 
 from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, evens, fma, lane, lesser, odds, polynomial, spread, where, with_lane
+from tightfit.core.lanes import (
+    Lanes,
+    evens,
+    fma,
+    greater,
+    lane,
+    lesser,
+    odds,
+    polynomial,
+    spread,
+    where,
+    with_lane,
+)
 from tightfit.core.layout import WIDTH
 
 Array = Any  # a contiguous numba array, or a pointer to floats
@@ -48,6 +60,12 @@ def least(values: Lanes) -> float:
 def at_most(scores: Lanes, values: Lanes) -> float:
     """The value in the lane with the highest score."""
     return least(where(scores == -least(-scores), values, inf))
+
+
+@kernel
+def within(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """The nearest number from `low` to `high`. NaN gives `low`."""
+    return lesser(greater(value, low), high)
 
 
 @kernel

@@ -8,10 +8,10 @@ from math import inf
 from typing import NamedTuple
 
 from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, evens, fma, greater, lane, lesser, odds, some, spread, where
+from tightfit.core.lanes import Lanes, evens, fma, greater, lane, odds, some, spread, where
 from tightfit.core.layout import WIDTH
 
-from .across import Array, at_most, each, ladder, whole
+from .across import Array, at_most, each, ladder, whole, within
 from .survey import Frame, Reader, Trace
 
 BINS = 32
@@ -50,7 +50,7 @@ def evenly(position: Lanes, window: tuple[float, float]) -> Lanes:
 
 @kernel
 def _put(cells: Array, last: float, slot: float, position: float, y: float, weight: float) -> None:
-    cell = 3 * whole(lesser(greater(slot, 0.0), last))
+    cell = 3 * whole(within(slot, 0.0, last))
     cells[cell + POSITION] += position
     cells[cell + SUM] += y
     cells[cell + WEIGHT] += weight
@@ -82,7 +82,7 @@ def _scatter(cells: Array, last: float, slot: Lanes, position: Lanes, y: Lanes) 
 def gather(
     read: Reader, trace: Trace, frame: Frame, place: Shape, scale: Lanes, cells: Array, size: int
 ) -> Bins:
-    """Share `size` bins out over 0 <= place(position, scale) <= 1. Points beyond go to the first and the last.
+    """Share `size` bins out over 0 <= place(position, scale) <= 1. Points beyond go to the outer two.
 
     Empty bins are dropped.
     """
@@ -92,9 +92,7 @@ def gather(
     for i in range(0, trace[0], WIDTH):
         x, y = read(trace, i)
         position = (x - frame.low) * (1.0 / frame.span)
-        slot = lesser(
-            greater(place(position, scale) * count, -5.0), count + 5.0
-        )  # the far ones may be joined
+        slot = within(place(position, scale) * count, -5.0, count + 5.0)  # the far ones may be joined
         _scatter(cells, count - 1.0, slot, position, y - frame.mean)
     end = 0
     for cell in range(0, 3 * size, 3):
@@ -105,9 +103,16 @@ def gather(
     return Bins(cells, end, frame.points)
 
 
-@outlined
-def match(bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes, best: Match) -> Match:
-    """The best of eight candidates, or `best` if that is better."""
+@kernel
+def regress(sums: Lanes, squares: Lanes, products: Lanes, points: float) -> tuple[Lanes, Lanes, Lanes]:
+    """The gain, amplitude and offset of y ≈ amplitude f + offset, from Σf, Σf² and Σfy. y has mean 0."""
+    mean = sums * (1.0 / points)
+    amplitude = products / (squares - sums * mean + RIDGE)
+    return greater(amplitude * products, 0.0), amplitude, -amplitude * mean
+
+
+@kernel
+def score(bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     shift = -center * rate
     sums = squares = products = spread(0.0)
     for cell in range(0, bins.end, 3):
@@ -115,15 +120,18 @@ def match(bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes, bes
         weighted = bins.cells[cell + WEIGHT] * value
         sums, squares = sums + weighted, fma(weighted, value, squares)
         products = fma(bins.cells[cell + SUM], value, products)
-    mean = sums * (1.0 / bins.points)
-    amplitude = products / (squares - sums * mean + RIDGE)
-    gain = greater(amplitude * products, 0.0)
+    return regress(sums, squares, products, bins.points)
+
+
+@outlined
+def match(bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes, best: Match) -> Match:
+    """The best of eight candidates, or `best` if that is better."""
+    gain, amplitude, offset = score(bins, shape, center, rate, form)
     i = winner(gain)
     if lane(gain, i) <= best.gain:
         return best
-    height = lane(amplitude, i)
     return Match(
-        lane(gain, i), lane(center, i), lane(rate, i), lane(form, i), height, -height * lane(mean, i)
+        lane(gain, i), lane(center, i), lane(rate, i), lane(form, i), lane(amplitude, i), lane(offset, i)
     )
 
 
@@ -142,9 +150,44 @@ def neighbours() -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def climb(bins: Bins, shape: Shape, best: Match, stride: float) -> Match:
-    """Try moving the center and changing the width, by `stride` of the width."""
+def around(center: float, rate: float, stride: float) -> tuple[Lanes, Lanes]:
+    """Centers and rates that move a shape and change its width, by `stride` of the width."""
     along, wider = neighbours()
-    center = best.center + along * (stride / best.rate)
-    rate = best.rate * fma(wider * stride, fma(wider, 0.5 * stride, 1.0), 1.0)
-    return match(bins, shape, center, rate, spread(best.form), best)
+    return center + along * (stride / rate), rate * fma(wider * stride, fma(wider, 0.5 * stride, 1.0), 1.0)
+
+
+@kernel
+def climb(bins: Bins, shape: Shape, best: Match, stride: float) -> Match:
+    centers, rates = around(best.center, best.rate, stride)
+    return match(bins, shape, centers, rates, spread(best.form), best)
+
+
+@outlined
+def descend(
+    bins: Bins, shape: Shape, center: Lanes, rate: Lanes, form: Lanes, steps: int, best: Match
+) -> Match:
+    """As `match`, after each candidate has taken Gauss-Newton steps in its center and rate.
+
+    With f = shape(u), g = f' and h = u f', the fit y ≈ a (f + p g + q h) + offset turns u into u + p + q u.
+    """
+    for _ in range(steps):
+        sf = sg = sh = ff = fg = fh = gg = gh = hh = fy = gy = hy = spread(0.0)
+        for cell in range(0, bins.end, 3):
+            u, y = (bins.cells[cell + POSITION] - center) * rate, bins.cells[cell + SUM]
+            f, weight = shape(u, form), bins.cells[cell + WEIGHT]
+            g = (shape(u + 1e-4, form) - f) * 1e4
+            h, wf, wg = u * g, weight * f, weight * g
+            sf, sg, sh = sf + wf, sg + wg, fma(wg, u, sh)
+            ff, fg, fh = fma(wf, f, ff), fma(wf, g, fg), fma(wf, h, fh)
+            gg, gh, hh = fma(wg, g, gg), fma(wg, h, gh), fma(wg * u, h, hh)
+            fy, gy, hy = fma(f, y, fy), fma(g, y, gy), fma(h, y, hy)
+        share = 1.0 / bins.points  # eliminate the offset, and then a
+        ff, fg, fh = ff - sf * sf * share, fg - sf * sg * share, fh - sf * sh * share
+        gg, gh, hh = gg - sg * sg * share, gh - sg * sh * share, hh - sh * sh * share
+        inverse = 1.0 / (ff + RIDGE)
+        gg, gh, hh = gg - fg * fg * inverse, gh - fg * fh * inverse, hh - fh * fh * inverse
+        gy, hy = gy - fg * fy * inverse, hy - fh * fy * inverse
+        scale = 1.0 / (fy * inverse * (gg * hh - gh * gh))
+        center = center - within((hh * gy - gh * hy) * scale, -0.3, 0.3) / rate
+        rate = rate * (1.0 + within((gg * hy - gh * gy) * scale, -0.25, 0.3))
+    return match(bins, shape, center, rate, form, best)

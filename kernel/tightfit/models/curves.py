@@ -55,7 +55,7 @@ def lorentzian(x: Values, amplitude: float, center: float, width: float, offset:
 def pseudo_voigt(
     x: Values, amplitude: float, center: float, width: float, fraction: float, offset: float
 ) -> Values:
-    """A Lorentzian, by `fraction`, and a Gaussian for the rest. Both have `width` as half width at half maximum."""
+    """A Lorentzian by `fraction`, and a Gaussian for the rest. `width` is the half width at half maximum."""
     square = ((x - center) / width) ** 2
     return amplitude * (fraction / (1 + square) + (1 - fraction) * np.exp(-np.log(2) * square)) + offset
 
@@ -64,7 +64,7 @@ def pseudo_voigt(
 def rabi(
     x: Values, amplitude: float, center: float, rabi_frequency: float, duration: float, offset: float
 ) -> Values:
-    """The line after a square pulse: amplitude (R/W)² sin²(π W duration) + offset, with W² = R² + (x - center)².
+    """After a square pulse: amplitude (R/W)² sin²(π W duration) + offset, with W² = R² + (x - center)².
 
     x and R, the Rabi frequency, are in cycles per unit of duration. A π pulse has R duration = 1/2.
     """
@@ -74,7 +74,7 @@ def rabi(
 
 @guessed("peak_guesses:step", "step")
 def step(x: Values, amplitude: float, center: float, width: float, offset: float) -> Values:
-    """A logistic step from `offset` to `offset + amplitude`: amplitude / (1 + exp(-(x - center)/width)) + offset."""
+    """A logistic step: amplitude / (1 + exp(-(x - center)/width)) + offset."""
     return 0.5 * amplitude * (1 + np.tanh(0.5 * (x - center) / width)) + offset  # exp would overflow
 
 

@@ -10,8 +10,8 @@ def with_guess(guess: Routine, canonical: Routine | None = None) -> Callable[[Mo
 
     `guess(x, y, start)` fills the array `start`. Points that are left out of the fit have NaN in `y`.
     `canonical(values)` rewrites the array `values` as the preferred parameters of the same curve, and returns
-    whether it changed them. Each is a function that numba can compile, or the path to one, "module:function",
-    which is imported only when a fit is compiled.
+    whether it changed them. Each is a function that numba can compile without allocation, or the path to one,
+    "module:function", which is imported only when a fit is compiled.
     """
     _check("guess", guess)
     if canonical is not None:

@@ -4,22 +4,28 @@ from tightfit.core.jit import kernel
 from tightfit.core.lanes import Lanes, fma, greater, spread
 
 from .across import Array, ladder
-from .bins import BINS, NO_MATCH, WEIGHT, Bins, Match, Shape, climb, evenly, gather, match
+from .bins import BINS, NO_MATCH, WEIGHT, Bins, Match, Shape, climb, descend, evenly, gather, match
 from .survey import Frame, Reader, Trace, extreme
 
 # Rows of eight candidates: the first center, the distance to the next and the half width, in window lengths.
 GRID = ((1 / 32, 1 / 16, 1 / 26), (17 / 32, 1 / 16, 1 / 26), (1 / 32, 15 / 112, 1 / 11), (0.0, 1 / 7, 1 / 4))
 ZOOM = 6.0  # the next window takes in five bins of this one
 MOST_WINDOWS = 8
+WIDE = 6.0  # half widths to the whole trace
+
+
+@kernel
+def bell(square: Lanes) -> Lanes:
+    """2^(-square) within 3%, and far cheaper: (1 - k square)⁸, where k = 1 - 2^(-1/8) makes it 1/2 at 1."""
+    value = greater(fma(square, -0.083, 1.0), 0.0)
+    for _ in range(3):
+        value = value * value
+    return value
 
 
 @kernel
 def bump(u: Lanes, form: Lanes) -> Lanes:
-    """2^(-u²) within 3%, and far cheaper: (1 - k u²)⁸, where k = 1 - 2^(-1/8) makes it 1/2 at u = 1."""
-    value = greater(fma(u * u, -0.083, 1.0), 0.0)
-    for _ in range(3):
-        value = value * value
-    return value
+    return bell(u * u)
 
 
 @kernel
@@ -35,6 +41,8 @@ def locate(read: Reader, trace: Trace, frame: Frame, shape: Shape, cells: Array)
             best = match(bins, shape, centers, spread(1.0 / (width * length)), spread(0.0), best)
         for stride in (0.5, 0.3):
             best = climb(bins, shape, best, stride)
+        if best.rate < WIDE:  # such a peak to one side is much like a dip to the other
+            best = descend(bins, shape, fma(ladder(), 0.12, 0.08), spread(3.0), spread(0.0), 3, best)
         center, resolved = best.center, best.rate * length < BINS
         if spike_gain > best.gain:  # a narrow feature can drown in the noise of its bin
             center, resolved = spike, False

@@ -4,10 +4,10 @@ from math import log
 from math import sqrt as root
 
 from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, fma, greater, lesser, spread
+from tightfit.core.lanes import Lanes, fma, spread
 from tightfit.core.memory import stack
 
-from .across import Array, each
+from .across import Array, each, within
 from .bins import CELLS, NO_MATCH, Match, Shape, match
 from .locate import bump, locate
 from .survey import Frame, plain, read_plain, survey
@@ -38,7 +38,7 @@ def gaussian(x: Array, y: Array, start: Array) -> None:
 @kernel
 def _ramp(u: Lanes, form: Lanes) -> Lanes:
     """The logistic function of 2.4 u within 3%: a cubic, from 0 at u = -1.4 to 1 at u = 1.4."""
-    v = lesser(greater(u * (1 / 1.4), -1.0), 1.0)
+    v = within(u * (1 / 1.4), -1.0, 1.0)
     return fma(v, fma(v * v, -0.25, 0.75), 0.5)
 
 

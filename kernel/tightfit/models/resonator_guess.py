@@ -55,7 +55,7 @@ def _divide(a: complex, b: complex) -> complex:
 
 @kernel
 def _direction(trace: Trace, mean: complex) -> complex:
-    """From the mean to the farthest point. That is a diameter of the circle, along which the line is a peak."""
+    """From the mean to the farthest point: a diameter of the circle, along which the line is a peak."""
     reals = imaginaries = squares = spread(0.0)
     for i in range(0, trace[0], WIDTH):
         y = _read_complex(trace, i)[1]

@@ -1,4 +1,4 @@
-"""Guesses for several peaks: the most prominent maxima, at the smoothing and with the sign that show them best.
+"""Guesses for several peaks: the most prominent maxima, at the smoothing and sign that show them best.
 
 The prominence of a maximum is how far one must go down from it to reach a higher one, or an end of the trace.
 """
@@ -10,7 +10,7 @@ from tightfit.core.lanes import fma, greater, lesser, spread, sqrt, where
 from tightfit.core.layout import WIDTH
 from tightfit.core.memory import stack
 
-from .across import Array, at_most, ladder, least, total, whole
+from .across import Array, at_most, ladder, least, total, whole, within
 from .bins import POSITION, SUM, WEIGHT, Bins, evenly, gather
 from .canonical import sort_groups
 from .peak_guesses import SIGMA
@@ -21,6 +21,7 @@ CELLS = 3 * MOST_BINS
 MOST_TURNS = MOST_BINS + 2
 MOST_PEAKS = 11  # ten, and a spare place for ranking
 SIGNIFICANT = 5.0  # a prominence that noise seldom reaches, in standard deviations
+MISSING = 0.4  # what a peak that does not show counts for, in thresholds
 FAVOUR = 1.15  # of a level of smoothing over the one before: less than the √2 in noise, since it also blurs
 
 Peak = tuple[float, float, float]  # height, center and half width
@@ -183,11 +184,29 @@ def _flank(bins: Bins, heights: Array, top: int, step: int, stop: int, level: fl
 
 
 @kernel
-def _describe(bins: Bins, heights: Array, count: int, top: int, rise: float, floor: float) -> Peak:
-    """The width is measured halfway up the signed prominence `rise`, which is clear of the neighbours."""
-    whole, level = greater((heights[top] - floor) / rise, 1.0), heights[top] - 0.5 * rise
-    left, right = _flank(bins, heights, top, -1, -1, level), _flank(bins, heights, top, 1, count, level)
-    return whole * rise, 0.5 * (left + right), 0.5 * (right - left) * sqrt(lesser(whole, 2.0))
+def _territory(tops: Array, found: int, top: int, count: int) -> tuple[int, int]:
+    """The first bins on either side that are nearer to another top, or beyond the ends."""
+    low, high = -1, count
+    for i in range(found):
+        other = whole(tops[i])
+        if other < top:
+            low = max(low, (other + top - 1) >> 1)
+        elif other > top:
+            high = min(high, (other + top + 2) >> 1)
+    return low, high
+
+
+@kernel
+def _describe(
+    bins: Bins, heights: Array, top: int, stops: tuple[int, int], rise: float, floor: float
+) -> Peak:
+    """The width is measured halfway up the signed prominence `rise`."""
+    ratio, level = greater((heights[top] - floor) / rise, 1.0), heights[top] - 0.5 * rise
+    left, right = (
+        _flank(bins, heights, top, -1, stops[0], level),
+        _flank(bins, heights, top, 1, stops[1], level),
+    )
+    return ratio * rise, 0.5 * (left + right), 0.5 * (right - left) * sqrt(lesser(ratio, 2.0))
 
 
 @kernel
@@ -198,8 +217,10 @@ def _find(bins: Bins, heights: Array, wanted: int, size: int, start: Array) -> t
     while bins.end > 6 * wanted:
         count = _smooth(bins, heights)
         if threshold != threshold:
-            threshold = SIGNIFICANT * _noise(heights, count)
-            unit = where(threshold > 0, threshold, 1.0)
+            noise, (lowest, highest) = _noise(heights, count), _range(heights, count)
+            # Narrow peaks inflate the estimate of the noise, so a good part of the range is enough too.
+            threshold = within(0.15 * (highest - lowest), 2.0 * noise, SIGNIFICANT * noise)
+            unit = MISSING * where(threshold > 0, threshold, 1.0)
         number = _turns(heights, count, threshold, turns)
         for sign in (1.0, -1.0):
             found, score = 0, 1.0
@@ -211,10 +232,12 @@ def _find(bins: Bins, heights: Array, wanted: int, size: int, start: Array) -> t
                     found = min(found + 1, wanted)
             for i in range(found):
                 score *= prominences[i] / unit
-            if found > best[0] or (found == best[0] > 0 and score > best[1]):
+            if found > 0 and score > best[1]:
                 best, floor = (found, score), _floor(heights, count, sign, threshold)
                 for i in range(found):
-                    peak = _describe(bins, heights, count, whole(tops[i]), sign * prominences[i], floor)
+                    top = whole(tops[i])
+                    stops = _territory(tops, found, top, count)
+                    peak = _describe(bins, heights, top, stops, sign * prominences[i], floor)
                     start[i * size], start[i * size + 1], start[i * size + 2] = peak
         bins, threshold, unit = _halve(bins), 0.71 * threshold, unit / FAVOUR
     return best[0], floor

@@ -16,6 +16,8 @@ from .survey import Frame, Trace, first_gap, plain, read_plain, survey, usable
 
 SPARSEST = 16  # a grid with more sites than this to a point is taken for the resolution of a clock
 FEWEST_TICKS = 12  # in a window
+DECAY = 1.3  # the rate that suits a window, per its length
+FADED = 6.0  # in time constants
 
 
 @kernel
@@ -40,36 +42,34 @@ def _tick(trace: Trace, frame: Frame) -> float:
 
 
 @kernel
-def _search(x: Array, y: Array, frame: Frame, tick: float, damped: bool) -> tuple[float, float]:
-    """The strongest frequency, and the length of the window from the start of the trace in which it is.
-
-    Windows grow fourfold. One too long to be searched up to the Nyquist frequency is searched near zero, and
-    near the frequency found so far.
-    """
-    rows, length = stack(SCRATCH), 1.0
-    while length > tick * (4 * FEWEST_TICKS if damped else MOST_TICKS):
+def _first_window(longest: float) -> float:
+    """Windows begin where the trace does, and grow fourfold up to its length of 1."""
+    length = 1.0
+    while length > longest:
         length *= 0.25
-    best_power, best_frequency, best_length = -1.0, 0.0, 1.0
-    while length <= 1:
-        if not damped:
-            best_power = -1.0
-        coarse = length / MOST_TICKS
-        carriers = (0.0, best_frequency)
-        for i in range(2 if coarse > tick else 1):
-            power, frequency = strongest(x, y, frame, length, greater(coarse, tick), carriers[i], rows)
-            frequency = lesser(frequency, abs(1 / tick - frequency))  # an alias is as strong
-            if power > best_power:
-                best_power, best_frequency, best_length = power, frequency, length
-        length *= 4
-    return best_frequency, best_length
+    return length
+
+
+@kernel
+def _search(x: Array, y: Array, frame: Frame, tick: float, length: float, known: float) -> float:
+    """The strongest frequency in a window.
+
+    One too long to be searched up to the Nyquist frequency is searched near zero and near `known`.
+    """
+    rows, coarse, best_power, best = stack(SCRATCH), length / MOST_TICKS, -1.0, 0.0
+    for i in range(2 if coarse > tick else 1):
+        power, frequency = strongest(x, y, frame, length, greater(coarse, tick), i * known, rows)
+        if power > best_power:
+            best_power, best = power, lesser(frequency, abs(1 / tick - frequency))  # an alias is as strong
+    return best
 
 
 @outlined
 def _match(x: Array, y: Array, frame: Frame, frequency: Lanes, rate: Lanes, best: Pair) -> Pair:
-    sums, damped = no_sums(), some(rate != 0.0)
+    sums, damped, slowest = no_sums(), some(rate != 0.0), least(rate)
     for i in range(len(y)):
         position, value, good = point(x, y, i, frame)
-        if good:
+        if good and slowest * position < FADED:
             cosine, sine = phasor(frequency * position)
             envelope = exp(-rate * position) if damped else spread(1.0)
             sums = add(sums, envelope * sine, envelope * cosine, 1.0, value)
@@ -98,7 +98,10 @@ def _write(frame: Frame, best: Pair, start: Array) -> None:
 def sine(x: Array, y: Array, start: Array) -> None:
     frame = survey(read_plain, plain(x, y))
     tick = _tick(plain(x, y), frame)
-    best = Pair(-1.0, _search(x, y, frame, tick, False)[0], 0.0, 0.0, 0.0, 0.0)
+    frequency, length = 0.0, _first_window(MOST_TICKS * tick)
+    while length <= 1:
+        frequency, length = _search(x, y, frame, tick, length, frequency), 4 * length
+    best = Pair(-1.0, frequency, 0.0, 0.0, 0.0, 0.0)
     for reach in (0.9, 0.15):
         best = _match(x, y, frame, _around(best.first, reach, tick), spread(0.0), best)
     _write(frame, best, start)
@@ -108,9 +111,13 @@ def sine(x: Array, y: Array, start: Array) -> None:
 def damped_sine(x: Array, y: Array, start: Array) -> None:
     frame = survey(read_plain, plain(x, y))
     tick = _tick(plain(x, y), frame)
-    frequency, length = _search(x, y, frame, tick, True)
-    best = _match(x, y, frame, _around(frequency, 0.9 / length, tick), spread(1.3 / length), NO_PAIR)
-    rates = where(ladder() == 0.0, -1.5, each((0.0, 0.2, 0.5, 0.9, 1.8, 2.7, 4.0, 7.0)) / length)
+    best, length = NO_PAIR, _first_window(4 * FEWEST_TICKS * tick)
+    while length <= 1:
+        frequencies = _around(_search(x, y, frame, tick, length, best.first), 0.9 / length, tick)
+        best, length = _match(x, y, frame, frequencies, spread(DECAY / length), best), 4 * length
+    length = DECAY / best.second
+    growth = where(best.first > 1.5, -1.5, 0.1)  # in less than a period or two, it mimics another frequency
+    rates = where(ladder() == 0.0, growth, each((0.0, 0.2, 0.5, 0.9, 1.8, 2.7, 4.0, 7.0)) / length)
     best = _match(x, y, frame, spread(best.first), rates, best)
     best = _match(x, y, frame, _around(best.first, 0.3 / length, tick), spread(best.second), best)
     _write(frame, best, start)
