@@ -1,0 +1,84 @@
+"""What each likelihood, each kind of model and each option costs."""
+
+import math
+
+import numpy as np
+import pytest
+from test_workloads import fitter, scipy_fit
+from timing import batch, from_python, with_out
+from workloads import WORKLOADS
+
+import tightfit as tf
+
+
+@pytest.mark.parametrize("name", ["decay", "gauss", "spot"])
+def test_likelihoods_and_options(name, race, record):
+    """Counts are drawn at ten times the workload's curve, or for spots at the curve itself."""
+    w, rng = WORKLOADS[name]().first(1000), np.random.default_rng(0)
+    means = np.array([w.model(w.x, *truth) for truth in w.truths])
+    gain, top, count = 1 if name == "spot" else 10, 1.5 * means.max(), means.shape[1]
+    linear = np.isin(np.arange(len(w.scales)), [0, len(w.scales) - 1])  # the amplitude and the offset
+    scaled = lambda factor: w.starts * np.where(linear, factor, 1)
+    counts, shots = rng.poisson(gain * means).astype(float), rng.binomial(200, means / top).astype(float)
+    plain = tf.Fitter(w.model, w.x)
+    options = {
+        "bounds, not reached": {"sigma": w.sigma, "bounds": dict.fromkeys(plain.names, (-1e3, 1e3))},
+        "a fixed parameter": {"fixed": {"c": w.truths[0, -1]}},
+        "a sigma for each point": {"sigma": np.full(count, w.sigma)},
+        "a covariance matrix": {"sigma": w.sigma**2 * (np.eye(count) + 0.1)},
+        "observed information": {"information": "observed"},
+        "Huber": {"loss": "huber"},
+        "Cauchy": {"loss": "cauchy"},
+    }
+    times = race(
+        15,
+        normal=batch(fitter(w), w.ys, w.starts),
+        Poisson=batch(tf.Fitter(w.model, w.x, noise="poisson"), counts, scaled(gain)),
+        binomial=batch(tf.Fitter(w.model, w.x, noise="binomial", trials=200), shots, scaled(1 / top)),
+        **{label: batch(tf.Fitter(w.model, w.x, **each), w.ys, w.starts) for label, each in options.items()},
+    )
+    limits = {"bounds, not reached": 1.1, "Poisson": 2 if name == "spot" else 2.5}
+    for label in list(times)[1:]:
+        record(
+            "Time over that of the plain fit",
+            label,
+            {name: (times[label] / times["normal"], None, limits.get(label))},
+        )
+
+
+def decay_by_points(x, a, tau, c):
+    return a * math.exp(-x / tau) + c
+
+
+def gauss_by_points(x, a, m, s, c):
+    return a * math.exp(-(((x - m) / s) ** 2) / 2) + c
+
+
+@pytest.mark.parametrize(("name", "by_points"), [("decay", decay_by_points), ("gauss", gauss_by_points)])
+def test_kinds_of_model(name, by_points, race, record):
+    """SciPy gets the NumPy form of the model."""
+    w = WORKLOADS[name]().first(30)
+    whole = lambda x, *values: w.model(x[::-1], *values)[::-1]
+    pointwise, python = (
+        tf.Fitter(model, w.x, sigma=w.sigma, start=w.starts[0]) for model in (by_points, whole)
+    )
+    assert (pointwise.kind, python.kind) == ("pointwise", "python")
+    times = race(
+        15,
+        scipy=from_python(scipy_fit(w), w.ys, w.starts),
+        scipy_whole=from_python(scipy_fit(type(w)(**vars(w) | {"model": whole})), w.ys, w.starts),
+        traced=with_out(fitter(w), w.ys, w.starts),
+        pointwise=with_out(pointwise, w.ys, w.starts),
+        python=from_python(python.fit, w.ys, w.starts),
+    )
+    title = "Kinds of model: speed over curve_fit's"
+    record(title, "traced", {name: times["scipy"] / times["traced"]})
+    record(title, "point by point", {name: (times["scipy"] / times["pointwise"], 10, None)})
+    record(title, "whole curve in Python", {name: (times["scipy_whole"] / times["python"], 1 / 1.5, None)})
+
+
+def test_two_threads(race, record):
+    w = WORKLOADS["spot"]()
+    ours = fitter(w)
+    times = race(41, one=batch(ours, w.ys, w.starts, 1), two=batch(ours, w.ys, w.starts, 2))
+    record("Threads", "spot", {"two over one ×": (times["one"] / times["two"], 1.8, None)})

@@ -1,0 +1,80 @@
+"""Time against the number of points and of parameters, and the spread of one fit's latency."""
+
+import time
+
+import numpy as np
+import pytest
+from numba import njit
+from test_workloads import fitter, scipy_fit
+from timing import from_python, with_out
+from workloads import WORKLOADS, gauss, simulate
+
+import tightfit as tf
+
+
+def against_scipy(w, race, rounds):
+    ours, once = fitter(w, start=w.starts[0]), lambda y, start: tf.fit(w.model, w.x, y, start, sigma=w.sigma)
+    times = race(
+        rounds,
+        scipy=from_python(scipy_fit(w), w.ys, w.starts),
+        out=with_out(ours, w.ys, w.starts),
+        fit=from_python(once, w.ys, w.starts),
+    )
+    results = ours.fit_many(w.ys, w.starts)
+    assert results.ok.all()
+    return {
+        "µs": times["out"],
+        "ns a point and pass": 1e3 * times["out"] / results.evaluations.mean() / len(w.x),
+        "`out=` × `curve_fit`": (times["scipy"] / times["out"], 2, None),
+        "`tf.fit` × `curve_fit`": (times["scipy"] / times["fit"], 2, None),
+    }
+
+
+@pytest.mark.parametrize("power", range(1, 8))
+def test_points(power, race, record):
+    x = np.linspace(-5, 5, 10**power)
+    w = simulate("points", gauss, x, (10, 0.3, 1.1, 1), 0.2, fits=20 if power < 5 else 1)
+    record("Growth: a Gaussian of N points", f"{len(x):,}", against_scipy(w, race, 7 if power < 7 else 2))
+
+
+def lines(x, *values):
+    """Lorentzians of a known width, each with a height and a shift."""
+    pairs = enumerate(zip(values[::2], values[1::2], strict=True))
+    return sum(height / (1 + (x - 5 * k - shift) ** 2) for k, (height, shift) in pairs)
+
+
+@pytest.mark.parametrize("count", [2, 4, 8, 16, 32])
+def test_parameters(count, race, record):
+    w = simulate("parameters", lines, np.linspace(-3, 2.5 * count, 1000), np.ones(count), 0.05, fits=5)
+    record("Growth: P parameters on 1,000 points", str(count), against_scipy(w, race, 7))
+
+
+@njit
+def spin(turns):
+    value = 0.5
+    for _ in range(turns):
+        value = 3.9 * value * (1 - value)
+    return value
+
+
+def test_latency(race, record):
+    """A million fits of one trace, each followed by a fixed loop that takes as long."""
+    w, clock, count = WORKLOADS["decay"](), time.perf_counter_ns, 1_000_000
+    ours, y, start = fitter(w), w.ys[0], w.starts[0]
+    same, result = [y] * 1000, ours.fit(y, start)
+    rough = race(
+        5, fit=with_out(ours, same, [start] * 1000), spin=from_python(lambda *_: spin(1000), same, same)
+    )
+    turns, stamps = int(1000 * rough["fit"] / rough["spin"]), np.empty((count, 3))
+    for row in stamps:
+        first = clock()
+        ours.fit(y, start, out=result)
+        second = clock()
+        spin(turns)
+        row[:] = 0, second - first, clock() - second
+    (fit, loop), (fit_tail, loop_tail) = np.percentile(stamps[:, 1:], [50, 99.9], axis=0) / 1e3
+    allowed = max(3, loop_tail / loop)
+    record(
+        "Latency", "decay", {"median µs": fit, "99.9% µs": fit_tail, "ratio": (fit_tail / fit, None, allowed)}
+    )
+    record("Latency", "a fixed loop", {"median µs": loop, "99.9% µs": loop_tail, "ratio": loop_tail / loop})
