@@ -1,4 +1,4 @@
-"""What an exported Gaussian costs: on an emulated Cortex-M7, and on this computer beside the same fit in @njit.
+"""What an exported Gaussian costs: on an emulated Cortex-M7, and here beside the same fit in @njit.
 
 python bench/export.py [cortex-m7] [host]
 """
@@ -66,7 +66,8 @@ def curve(points: int) -> tuple[np.ndarray, np.ndarray]:
 def instructions(folder: Path, fits: list[tuple]) -> list[np.ndarray]:
     """For each fit (x, y, start): those of begin, of each step, and of result."""
     calls = [
-        f"{{ {declared('x', x)} {declared('y', y)} {declared('start', start)} count(x, y, {len(y)}, start); }}"
+        f"{{ {declared('x', x)} {declared('y', y)} {declared('start', start)}"
+        f" count(x, y, {len(y)}, start); }}"
         for x, y, start in fits
     ]
     (folder / "count.c").write_text("\n".join([COUNTER, "int main(void) {", *calls, "return 0; }\n"]))
@@ -88,9 +89,8 @@ def on_cortex_m7(folder: Path) -> None:
     print(f"flash, with the compiler's helpers: {flash(folder, 'peak')} bytes; state: {sizes['STATE_BYTES']}")
     print(f"stack of a fit: {sizes['FIT_STACK_BYTES']} stated, {max(run.fit_stack for run in runs)} seen")
     print(f"stack of a step: {sizes['STEP_STACK_BYTES']} stated, {max(run.step_stack for run in runs)} seen")
-    print(
-        "instructions:\npoints  guess  median step  result  steps  whole fit | hard fits: worst step, most steps"
-    )
+    print("instructions:")
+    print("points  guess  median step  result  steps  whole fit | hard fits: worst step, most steps")
     for points in 32, 128, 1024:
         usual, *hard = instructions(folder, [(*curve(points), None), *hard_fits(points, 100)])
         steps = usual[1:-1]

@@ -48,7 +48,7 @@ def header(program: Program, name: str, platform: Platform, compiled: Object, su
         parameters=n,
         predictors=program.predictors,
         channels=program.recipe.channels,
-        count=program.count or 0,
+        count=program.points or 0,
         max_evaluations=settings["max_evaluations"],
         library_stack=platform.library_stack,
         helper_stack=platform.helper_stack,

@@ -61,7 +61,7 @@ class Program(NamedTuple):
     routines: tuple[Routine, ...]
     arrays: Mapping[str, np.ndarray]  # by the fields of a Problem that point to them
     predictors: int
-    count: int | None  # the only number of points that it takes, if the arrays tie it to one
+    points: int | None  # the only number of points that it takes, if the arrays tie it to one
     workspace: int
 
     @property
@@ -109,7 +109,7 @@ class Program(NamedTuple):
 
     def _describe(self, code: Mapping[str, str]) -> str:
         lines, stores = [], []
-        values = {"count": f"i64 {-1 if self.count is None else self.count}"}
+        values = {"count": f"i64 {-1 if self.points is None else self.points}"}
         for field, array in self.arrays.items():
             text = "\\" + array.astype("<f8").tobytes().hex("\\")
             lines.append(f'@{field} = internal constant [{array.nbytes} x i8] c"{text}", align 8')

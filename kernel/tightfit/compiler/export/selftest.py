@@ -29,6 +29,6 @@ def selftest(example: Example, name: str, platform: Platform, compiled: Object) 
         exact=int(platform.target.fused and host().fused and not compiled.libm),
         count=len(y),
         start=f"static const double {declared};",
-        status=Status(outcome["status"]).name,
+        status=Status(int(outcome["status"])).name,
         **{key: numbers(array.ravel().tolist()) for key, array in arrays.items()},
     )

@@ -1,15 +1,15 @@
 """The most stack that a function can use: the frames in its assembly, summed along the deepest calls."""
 
 import re
-from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 import llvmlite.binding as llvm
 
 from .targets import Platform
 
 # Each instruction or directive that lowers the stack pointer, and by how many bytes at most.
-_LOWERING: dict[str, dict[str, Callable[..., int]]] = {
+_LOWERING: dict[str, dict[str, Any]] = {
     "x86_64": {
         r"\A": lambda: 8,  # the return address
         r"pushq\s": lambda: 8,
@@ -63,7 +63,8 @@ def call_graph(module: llvm.ModuleRef, assembly: str) -> dict[str, set[str]]:
 
 def depths(graph: dict[str, set[str]], assembly: str, platform: Platform) -> dict[str, int]:
     """In bytes, for each function. Those of the libraries are not in sight, and get an allowance."""
-    rules, bodies, found = _LOWERING[platform.family], dict(_FUNCTION.findall(assembly)), {}
+    rules, bodies = _LOWERING[platform.family], dict(_FUNCTION.findall(assembly))
+    found: dict[str, int] = {}
     try:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError:
