@@ -13,9 +13,7 @@ from tightfit.compiler.export.targets import TARGETS, platform
 from tightfit.compiler.machine import host
 
 NAMES = list(MAKERS)
-FIELDS = "values", "errors", "covariance", "information", "chi_square", "dof", "evaluations", "at_bound"
-    ["values", "errors", "covariance", "information", "chi_square", "dof", "evaluations", "at_bound", "undetermined", "status"]
-)
+FIELDS = "values", "errors", "covariance", "information", "chi_square", "dof", "at_bound", "status"
 LIBRARY = {"sin", "cos", "memcpy", "memset", "memmove", "_GLOBAL_OFFSET_TABLE_"}
 
 
