@@ -11,6 +11,7 @@ from .survey import Frame, Reader, Trace, extreme
 GRID = ((1 / 32, 1 / 16, 1 / 26), (17 / 32, 1 / 16, 1 / 26), (1 / 32, 15 / 112, 1 / 11), (0.0, 1 / 7, 1 / 4))
 ZOOM = 6.0  # the next window takes in five bins of this one
 MOST_WINDOWS = 8
+SPIKE = 2.0  # one point is taken for the feature if it outweighs the best match by this much
 WIDE = 6.0  # half widths to the whole trace
 
 
@@ -44,7 +45,7 @@ def locate(read: Reader, trace: Trace, frame: Frame, shape: Shape, cells: Array)
         if best.rate < WIDE:  # such a peak to one side is much like a dip to the other
             best = descend(bins, shape, fma(ladder(), 0.12, 0.08), spread(3.0), spread(0.0), 3, best)
         center, resolved = best.center, best.rate * length < BINS
-        if spike_gain > best.gain:  # a narrow feature can drown in the noise of its bin
+        if spike_gain > SPIKE * best.gain:  # a narrow feature can drown in the noise of its bin
             center, resolved = spike, False
         if resolved or _sparse(bins, length):
             break

@@ -6,7 +6,7 @@ Detunings and areas are in cycles per pulse. A match has the duration as its rat
 from math import pi
 
 from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, copysign, fma, greater, lesser, spread, sqrt, where
+from tightfit.core.lanes import Lanes, copysign, fma, greater, lesser, some, spread, sqrt, where
 from tightfit.core.memory import stack
 
 from .across import Array, each, ladder
@@ -97,6 +97,8 @@ def _match_lobes(bins: Bins, place: float, lobes: Lobes, limits: tuple[float, fl
     while rate < limits[1]:
         gain = score(bins, _line, place - detuning * (1 / rate), spread(rate), area)[0]
         gains, rates, rate = greater(gain, gains), where(gain > gains, rate, rates), 1.33 * rate
+    if not some(gains > 0.6 * best.gain):
+        return best
     rival = descend(bins, _line, place - detuning / rates, rates, area, 2, NO_MATCH)
     if rival.gain > 0.8 * best.gain:
         areas = fma(ladder() - 3.5, 0.025, rival.form)

@@ -9,7 +9,7 @@ from tightfit.core.memory import address, stack
 
 from .across import Array, each, whole, within
 from .bins import Bins, around, regress, winner
-from .locate import MOST_WINDOWS, bell
+from .locate import MOST_WINDOWS, SPIKE, bell
 from .peak_guesses import SIGMA
 from .survey import Frame, Trace, eight, extreme, first_gap, survey, usable
 
@@ -160,7 +160,7 @@ def spot(xy: Array, z: Array, start: Array) -> None:
         sharpest = _sharpest(windows[0], x.pitch), _sharpest(windows[1], y.pitch)
         best = _search(_gather(trace, x.frame, y.frame, windows[0], windows[1], cells), sharpest)
         in_x, in_y = best.x, best.y
-        if x.spike_gain > best.gain:  # a small spot can drown in the noise of its bin
+        if x.spike_gain > SPIKE * best.gain:  # a small spot can drown in the noise of its bin
             in_x, in_y = (x.spike, sharpest[0]), (y.spike, sharpest[1])
         shorter = _zoom(windows[0], in_x, x.pitch), _zoom(windows[1], in_y, y.pitch)
         if shorter[0][1] == windows[0][1] and shorter[1][1] == windows[1][1]:
