@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tightfit as tf
 import tightfit_reference as ref
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tightfit import Status
 
@@ -55,6 +55,8 @@ def check(name, y, result):
 @pytest.mark.parametrize("derivatives", ["exact", "central"])
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=150)
+@example(seed=1109964629)  # the last step of a peak would be far too long
+@example(seed=415363)
 @given(seed=st.integers(0, 2**32))
 def test_a_success_is_an_optimum(name, derivatives, seed):
     y, start = hostile(name, seed)

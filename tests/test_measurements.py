@@ -14,12 +14,15 @@ def check(result, name, value, error, digit):
 
 
 def test_an_oscilloscope_step(data):
+    """The kink at t0 gives a local optimum between each two samples. The check values are the earlier one."""
     sample, volts = np.loadtxt(
         data / "real/scope_rigol_step.csv", delimiter=",", skiprows=2, usecols=(0, 1)
     ).T
     step = lambda t, c, A, t0, tau: c + A * (1 - np.exp(-np.maximum(t - t0, 0) / tau))
     for derivatives in ("exact", "central"):
-        result = tf.fit(step, -2.52e-6 + 1e-8 * sample, volts, (0, 0.25, 0, 1e-6), derivatives=derivatives)
+        result = tf.fit(
+            step, -2.52e-6 + 1e-8 * sample, volts, (0, 0.25, -0.5e-6, 1e-6), derivatives=derivatives
+        )
         check(result, "A", 0.30040, 0.00011, 1e-5)
         check(result, "t0", -0.0801e-6, 0.0012e-6, 1e-10)
         check(result, "tau", 1.4137e-6, 0.0019e-6, 1e-10)

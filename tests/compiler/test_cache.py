@@ -70,5 +70,5 @@ def test_an_upgrade_of_numba_or_of_tightfit_starts_afresh(folder, monkeypatch, n
     cache.fetch("key", lambda: b"old")
     read = Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == name))
-    monkeypatch.setattr(cache, "_toolchain", cache._toolchain.__wrapped__)
+    monkeypatch.setattr(cache, "TOOLCHAIN", cache._toolchain())
     assert cache.fetch("key", lambda: b"new") == b"new"

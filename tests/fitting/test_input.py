@@ -1,5 +1,7 @@
 """Every form of the same numbers gives the same result, and misuse gets an error that names it."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,11 +19,15 @@ def read_only(values):
 FORMS = {
     "list": np.ndarray.tolist,
     "tuple": lambda v: tuple(v.tolist()),
-    **{code: lambda v, code=code: v.astype(code) for code in ("u1", "i2", ">i4", "f2", "f4", ">f8", "g", "O")},
+    **{
+        code: lambda v, code=code: v.astype(code) for code in ("u1", "i2", ">i4", "f2", "f4", ">f8", "g", "O")
+    },
     "strided": lambda v: np.repeat(v, 3)[::3],
     "reversed": lambda v: v[::-1].copy()[::-1],
     "unaligned": lambda v: np.frombuffer(b"-" + v.tobytes(), offset=1),
     "read-only": read_only,
+    "unpickled": lambda v: pickle.loads(pickle.dumps(v)),
+    "little-endian": lambda v: v.view(v.dtype.newbyteorder("<")),
     "masked": np.ma.array,
     "series": lambda v: pd.Series(v, index=np.arange(len(v))[::-1]),
     "nullable": lambda v: pd.Series(v, dtype="Float64"),

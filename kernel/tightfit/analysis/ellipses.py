@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ..compiler import programs
 from ..fitting.arrays import numbers
 from ..fitting.parameters import by_name
+from ..fitting.records import address
 
 
 def triangle(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,12 +28,10 @@ def circle(points: int) -> np.ndarray:
     return np.column_stack([np.cos(turn), np.sin(turn)])
 
 
-def _diagonalized(H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    from ..core.rotation import diagonalize
-
-    h, U = np.empty(len(H)), np.empty(H.shape)
-    diagonalize(H, h, U)
-    return h, U
+def _diagonalized(H: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """h, U and, for two parameters, θ."""
+    H, h, U = np.ascontiguousarray(H), np.empty(len(H)), np.empty(H.shape)
+    return h, U, programs.principal_axes()(address(H), address(h), address(U), len(H))
 
 
 def _offsets(names: tuple[str, ...], centre: np.ndarray, point: Any) -> np.ndarray:
@@ -73,9 +73,7 @@ class Ellipse:
     @property
     def angle(self) -> float:
         """θ of 4.37, in radians."""
-        from ..core.rotation import rotation_angle
-
-        return rotation_angle(self.information)
+        return _diagonalized(self.information)[2]
 
     @property
     def sigma_y(self) -> float:
@@ -139,6 +137,6 @@ def principal_axes(names: tuple[str, ...], centre: np.ndarray, rows: np.ndarray)
     inverse = solve_triangular(triangle(rows)[0], U, lower=True)
     for _ in range(2):
         turned = inverse @ U.T
-        h, rotation = _diagonalized(turned.T @ turned)
+        h, rotation, _ = _diagonalized(turned.T @ turned)
         U = rotation @ U
     return PrincipalAxes(names, centre, U, h)

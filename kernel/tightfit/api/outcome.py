@@ -97,12 +97,14 @@ class Outcome:
     @property
     def p_value(self) -> Any:
         """The chance of a worse χ² from a correct model; of Pearson's, for counts. NaN if noise is estimated."""
+        options = self._problem.options
+        if options.loss or not self._problem.absolute:
+            return np.full(self.shape, np.nan) if self.shape else np.nan
         from scipy.special import chdtrc
 
-        options = self._problem.options
         statistic = self._number("chi_square" if options.noise == "normal" else "pearson")
         at_optimum = self.ok | (self.status == Status.UNDETERMINED)
-        defined = at_optimum & (self.dof > 0) & (self._problem.absolute and not options.loss)
+        defined = at_optimum & (self.dof > 0)
         chance = np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
         return chance if self.shape else float(chance)
 

@@ -5,7 +5,6 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,7 +21,6 @@ def folder() -> Path:
     return platformdirs.user_cache_path("tightfit", appauthor=False)
 
 
-@cache
 def _toolchain() -> bytes:
     """All that shapes code apart from its key: our own source, and the compilers. Numba is not imported."""
     package, numba = Path(__file__).parents[1], find_spec("numba")
@@ -37,9 +35,12 @@ def _toolchain() -> bytes:
     return digest.digest()
 
 
+TOOLCHAIN = _toolchain()  # now, so that an upgrade under a running process cannot file old code as new
+
+
 def fetch(key: object, build: Callable[[], bytes]) -> bytes:
     """The bytes stored under the repr of `key`, or else those that `build` makes."""
-    name = hashlib.sha256(_toolchain() + repr(key).encode()).hexdigest()
+    name = hashlib.sha256(TOOLCHAIN + repr(key).encode()).hexdigest()
     path = folder() / name
     with contextlib.suppress(OSError):
         stored = path.read_bytes()

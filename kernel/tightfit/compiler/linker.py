@@ -21,15 +21,15 @@ def link(
 
     What they leave undefined comes from `plugs`: the path of a kernel, or None for a function that gives 0.
     """
-    context, names = llvm.create_context(), {f"tightfit.{name}" for name in public}
-    module = llvm.parse_assembly(_constants(sizes), context)
+    names = {f"tightfit.{name}" for name in public}
+    module = llvm.parse_assembly(_constants(sizes))
     for part in parts:
-        module.link_in(_parse(part, context))
+        module.link_in(_parse(part))
     while missing := _undefined(module, names):
         name = min(missing)
         plug = name.removeprefix("tightfit.")
         path = plug.replace(".", ":") if plug.startswith("elementary.") else plugs[plug]
-        module.link_in(_parse(piece(path, plug) if path else _stub(module.get_function(name)), context))
+        module.link_in(_parse(piece(path, plug) if path else _stub(module.get_function(name))))
     for function in module.functions:
         plug = function.name.removeprefix("tightfit.")
         if plug in INLINED or plug.startswith("elementary."):
@@ -40,10 +40,9 @@ def link(
     return module
 
 
-def _parse(part: bytes | str, context: llvm.ContextRef) -> llvm.ModuleRef:
-    module = (
-        llvm.parse_bitcode(part, context) if isinstance(part, bytes) else llvm.parse_assembly(part, context)
-    )
+def _parse(part: bytes | str) -> llvm.ModuleRef:
+    """In LLVM's global context. The garbage collector could free another before its modules."""
+    module = llvm.parse_bitcode(part) if isinstance(part, bytes) else llvm.parse_assembly(part)
     module.triple = module.data_layout = ""
     return module
 
@@ -74,9 +73,7 @@ def _constants(sizes: Mapping[str, int]) -> str:
 
 def optimise(module: llvm.ModuleRef, target: Target) -> llvm.ModuleRef:
     if not target.fused:  # a product and a sum, rather than a slow emulation
-        module = llvm.parse_assembly(
-            str(module).replace("@llvm.fma.", "@llvm.fmuladd."), llvm.create_context()
-        )
+        module = _parse(str(module).replace("@llvm.fma.", "@llvm.fmuladd."))
     machine = target.machine()
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=3)
@@ -92,5 +89,5 @@ def loadable(module: llvm.ModuleRef) -> bytes:
     The loader reserves one block of memory, so that 32-bit offsets reach everywhere, but forgets the table
     of external addresses. One writable word makes it reserve a page, which holds that too.
     """
-    module.link_in(_parse("@room = global i64 1", module._context))
+    module.link_in(_parse("@room = global i64 1"))
     return host().machine().emit_object(optimise(module, host()))

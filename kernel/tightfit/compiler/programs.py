@@ -58,5 +58,13 @@ def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
     return loaded(("sweep", model and model.key, recipe[:4]), SWEEP, module)
 
 
+@cache
+def principal_axes() -> Any:
+    """`core.rotation.principal_axes`, without the seconds that numba would take in each process."""
+    name = "principal_axes"
+    code = loaded(name, (name,), lambda: link([], {name: f"rotation:{name}"}, {"parameters": 1}, [name]))
+    return ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3, ctypes.c_int64)(code[name])
+
+
 def c_function(address: int, arguments: int) -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -9,7 +9,7 @@ from numba.types import int32, int64, none
 
 from . import layout, plugs
 from .jit import kernel
-from .layout import BAD_START, Plan
+from .layout import BAD_START, DTYPE_WORD, Plan
 from .matrices import copy
 from .memory import Pointer, Record, as_floats, caster, external, shifted
 from .plugs import channels, new_problem, new_state, outcome_length, parameters, problem_length
@@ -30,7 +30,9 @@ check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock"
 def _shape(plan: Plan, argument: int, dtype: int, flags: int) -> tuple[int, int]:
     """The rows and columns of an array, a vector being one row; or −1 twice."""
     array = as_words(argument)
-    if array[TYPE] != plan.array_type or array[DTYPE] != dtype or array[FLAGS] & flags != flags:
+    if array[TYPE] != plan.array_type or array[FLAGS] & flags != flags:
+        return -1, -1
+    if as_words(array[DTYPE])[DTYPE_WORD] != dtype:
         return -1, -1
     rank, shape = array[RANK] & 0xFFFFFFFF, as_words(array[SHAPE])
     return (1, shape[0]) if rank == 1 else (shape[0], shape[1]) if rank == 2 else (-1, -1)

@@ -14,7 +14,8 @@ from .matrices import at, has
 from .plugs import parameters
 
 FIRST_STEP = 2.0**-17  # of the parameter's value, about ε^⅓
-LEAST_ROUNDING, MOST_ROUNDING = 1e-13, 1e-4  # a step is not made wider, or narrower, than gives these
+# A step is made no wider or narrower than gives these. One that is needlessly wide may cross a kink.
+FINEST_ROUNDING, USUAL_ROUNDING, MOST_ROUNDING = 1e-13, 1e-10, 1e-4
 LONGEST_SEARCH, MOST_ROUNDS = 14, 4
 
 
@@ -44,18 +45,18 @@ def place_nodes(s: State, settings: Settings) -> None:
 
 
 @kernel
-def _noise(s: State) -> float:
-    """The norm of the curve's rounding errors. Two large effects may cancel; one alone is a carrier."""
+def _extent(s: State) -> float:
+    """The norm of what the curve is rounded to. Two large effects may cancel; one alone is a carrier."""
     largest = second = 0.0
     for j in range(parameters()):
         effect = s.here.curvature[at(j, j)] * s.point[j] * s.point[j]
         if s.here.bend[j] < 0.01 * s.here.curvature[at(j, j)]:
             largest, second = greater(effect, largest), greater(lesser(effect, largest), second)
-    return EPSILON * sqrt(greater(second, s.here.size + s.here.cost))
+    return sqrt(greater(second, s.here.size + s.here.cost))
 
 
 @outlined
-def retune(s: State, thorough: bool) -> bool:
+def retune(s: State, settings: Settings, thorough: bool) -> bool:
     """Choose the next steps from the sweep at this point. True if that sweep must be made again with them.
 
     A column that no step resolves is blind. It waits, like one with no effect at all, for the thorough
@@ -68,7 +69,7 @@ def retune(s: State, thorough: bool) -> bool:
             return False
         d.rounds, d.searched_cost, d.searches, s.blind = d.rounds + 1, s.here.cost, 1, 0
         return True
-    noise, again, worst, d.coarse = _noise(s), False, 0.0, 0
+    noise, again, worst, d.coarse = settings.epsilon * _extent(s), False, 0.0, 0
     for j in range(parameters()):
         if has(s.fixed, j):
             continue
@@ -100,19 +101,20 @@ def retune(s: State, thorough: bool) -> bool:
 
 @kernel
 def _balance(s: State, j: int, h: float, rounding: float, truncation: float) -> bool:
-    """Double or halve a usable step towards the best. True if it was too poor even to choose a step by."""
-    before = rounding + truncation
+    """Double or halve a usable step towards the best. True if it is too poor to go on with."""
+    d, before = s.differences, rounding + truncation
+    least = FINEST_ROUNDING if d.fine else USUAL_ROUNDING
     for _ in range(40):
-        if rounding > LEAST_ROUNDING and rounding > 16.0 * truncation:
+        if rounding > least and rounding > 16.0 * truncation:
             h, rounding, truncation = 2.0 * h, 0.5 * rounding, 4.0 * truncation
         elif truncation > 4.0 * greater(rounding, 1e-11) and rounding < 0.5 * MOST_ROUNDING:
             h, rounding, truncation = 0.5 * h, 2.0 * rounding, 0.25 * truncation
         else:
             break
-    s.differences.width[j] = h
-    better = before > 100.0 * (rounding + truncation)
-    s.differences.coarse |= better and before > 1e-8
-    return better and before > 1e-2
+    d.width[j] = h
+    coarse = before > 100.0 * greater(rounding + truncation, least)
+    d.coarse |= coarse
+    return coarse and (before > 1e-2 or d.searches > 0)
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 WIDTH = 8  # lanes
 MAX_PARAMETERS = 32
 EPSILON = 2.0**-52
+DTYPE_WORD = object.__basicsize__ // 8 + 1  # of a PyArray_Descr: its kind, byte order and type number
 
 Vector = Annotated[Any, "vector"]  # a float for each parameter
 Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row
@@ -38,6 +39,7 @@ class Settings:
     loss_scale: float
     weight: float  # of every point, if there is no array of weights
     unit: float  # σ² of a point of weight 1. One σ for all goes here, and spares the sweep its weights
+    epsilon: float  # of the numbers that the model gives
     max_evaluations: int
     absolute: int  # whether the size of the noise is known
     skip_nan: int
@@ -69,10 +71,10 @@ class Plan:
     predictors: int
     resizable: int  # whether another x may have another length
     workspace: int  # the length of the table
-    array_type: int  # the addresses of np.ndarray, of two dtypes and of None
-    real_type: int
-    data_type: int
+    array_type: int  # the addresses of np.ndarray and of None
     nothing: int
+    real_type: int  # the words that describe two dtypes
+    data_type: int
     cancelled: int  # set by one thread of a batch to stop the others
 
 
@@ -110,6 +112,7 @@ class Differences:
     rounds: int  # thorough searches so far,
     searched_cost: float  # and the cost at the last
     coarse: int  # whether better steps are to be had
+    fine: int  # whether J is ill conditioned, and so needs all the digits that can be had
 
 
 class Noise:

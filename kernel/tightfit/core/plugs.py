@@ -6,7 +6,7 @@ Sizes become constants and functions are inlined, so a fit pays nothing for the 
 from typing import Any
 
 from numba import types
-from numba.types import boolean, int64, none
+from numba.types import boolean, float64, int64, none
 
 from . import layout
 from .lanes import lanes, mask
@@ -41,7 +41,7 @@ SIGNATURES = {
     "review": int64(state, settings),
     # Optional parts of the solver. One that is left out does nothing, and gives 0.
     "place_nodes": none(state, settings),
-    "retune": boolean(state, boolean),
+    "retune": boolean(state, settings, boolean),
     "observe": int64(state, settings),
     "whiten": none(state, problem),
     # Entry points.
@@ -61,6 +61,7 @@ SIGNATURES = {
     "c_step": boolean(state, floats, floats),
     "c_result": int64(state, outcome),
     "c_sweep": none(state, problem),
+    "principal_axes": float64(floats, floats, floats, int64),
     "unary": lanes(lanes),
     "binary": lanes(lanes, lanes),
 }

@@ -6,8 +6,9 @@ from typing import Any
 from numba import njit
 
 from .arguments import OPTIONS, Array, fault, guarded
+from .jit import kernel
 from .layout import EPSILON, MAX_PARAMETERS
-from .memory import stack
+from .memory import Pointer, stack, view
 
 SCRATCH = MAX_PARAMETERS * MAX_PARAMETERS
 MAX_SWEEPS = 60  # convergence is quadratic, and takes about ten
@@ -27,6 +28,13 @@ def diagonalize(H: Array, h: Array, U: Array) -> None:
     If H is not finite, or so large that h overflows, h and U are NaN.
     """
     _jacobi(H, h, U)
+
+
+@kernel
+def principal_axes(H: Pointer, h: Pointer, U: Pointer, n: int) -> float:
+    """Both of the above, for the cache of object code. It gives the angle if n is 2."""
+    _jacobi(view(H, (n, n)), view(h, (n,)), view(U, (n, n)))
+    return _angle(view(H, (n, n))) if n == 2 else 0.0
 
 
 @guarded(lambda H: fault("H", H, 2))

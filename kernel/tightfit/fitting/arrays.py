@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MOST_PREDICTORS = 64
+FLOAT = np.dtype(float)
 
 
 def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.ndarray | None]:
@@ -25,10 +26,10 @@ def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.
             name == "x" and value.dtype.kind == "c"
         )
         raise TypeError(f"{name} must hold {'real ' * (dtype is float)}numbers, not {value.dtype}{hint}")
+    if value.dtype is FLOAT and dtype is float and value.flags.carray:
+        return value, mask
     try:
-        return np.require(
-            value, dtype, "CA"
-        ) if value.dtype != dtype or not value.flags.carray else value, mask
+        return np.require(value, dtype, "CA").view(dtype), mask  # an equal dtype may be spelt otherwise
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold numbers: {error}") from None
 

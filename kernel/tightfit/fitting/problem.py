@@ -11,10 +11,10 @@ from .arrays import Predictors
 from .code import choose, compiled
 from .options import LOSS_SCALES, Options
 from .parameters import Limits
-from .records import address, packer
+from .records import address, dtype_word, packer
 from .weights import Weights
 
-REAL, COMPLEX = np.dtype(float), np.dtype(complex)
+REAL, COMPLEX = dtype_word(float), dtype_word(complex)
 
 
 class Parts(NamedTuple):
@@ -25,6 +25,7 @@ class Parts(NamedTuple):
     options: Options
     channels: int  # 2 for complex data
     start: tuple[float, ...] | None = None  # in place of the model's guess and defaults
+    epsilon: float = layout.EPSILON  # larger if the model gives single precision
 
 
 class Problem:
@@ -33,7 +34,7 @@ class Problem:
     __slots__ = ("code", "count", "limits", "model", "options", "parts", "plan", "settings", "workspace")
 
     def __init__(self, parts: Parts) -> None:
-        model, (x, _, missing), weights, limits, options, channels, start = self.parts = parts
+        model, (x, _, missing), weights, limits, options, channels, start, epsilon = self.parts = parts
         self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
         if len(model.columns) and model.columns.shape[1] != self.count:
             raise ValueError(
@@ -52,6 +53,7 @@ class Problem:
                 options.loss_scale or LOSS_SCALES.get(options.loss or "", math.inf),
                 weights.common,
                 weights.unit,
+                epsilon,
                 options.max_evaluations,
                 self.absolute,
                 options.skip_nan,
@@ -64,7 +66,7 @@ class Problem:
                 *(sweep, block, source, 0 if start else guess, canonical),
                 -1 if options.skip_nan or missing is not None else len(x) if x.ndim > 1 else 1,
                 *(self.resizable, self.workspace),
-                *(id(np.ndarray), id(REAL), id(COMPLEX if channels == 2 else REAL), id(None), 0),
+                *(id(np.ndarray), id(None), REAL, COMPLEX if channels == 2 else REAL, 0),
             )
         )
 

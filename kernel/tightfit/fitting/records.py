@@ -17,6 +17,10 @@ def address(array: np.ndarray | None) -> int:
     return 0 if array is None else _pointer_at(id(array) + _DATA).value
 
 
+def dtype_word(dtype: type) -> int:
+    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + 8 * layout.DTYPE_WORD).value
+
+
 @cache
 def packer(record: type, parameters: int) -> struct.Struct:
     """Packs the slots of a record, in the order of its fields."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler.front import Model, describe
+from ..core.layout import EPSILON
 from .arrays import Predictors, predictors
 from .curves import curve
 from .options import checked
@@ -34,10 +35,13 @@ def set_up(
     points = predictors(x, options.skip_nan)
     size = None if hint is None or by_name(hint) else len(hint) if type(hint) is tuple else np.size(hint)
     model = describe(function, points.values, size)
-    channels = 1 + (_gives_complex(model, points, hint) if model.kind == "python" else model.is_complex)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
-    problem = Problem(Parts(model, points, *found, options, channels))
-    if model.kind == "python" or model.key in _confirmed:
+    if model.kind == "python":
+        dtype = _given_type(model, points, hint)
+        epsilon = max(float(np.finfo(dtype).eps), EPSILON)
+        return Problem(Parts(model, points, *found, options, 1 + (dtype.kind == "c"), None, epsilon))
+    problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
+    if model.key in _confirmed:
         return problem
     if _agrees(problem, _example(model, hint)):
         _confirmed.add(model.key)
@@ -82,10 +86,13 @@ def _example(model: Model, start: Any) -> np.ndarray:
     return values
 
 
-def _gives_complex(model: Model, x: Predictors, hint: Any) -> bool:
+def _given_type(model: Model, x: Predictors, hint: Any) -> np.dtype:
+    """Of the curve of a model in Python. If it refuses these values, the fit will say so."""
     with contextlib.suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
-        return np.iscomplexobj(model.function(x.values, *_example(model, hint)))
-    return False
+        found = model.function(x.values, *_example(model, hint)).dtype
+        if found.kind in "fc":
+            return found
+    return np.dtype(float)
 
 
 def _agrees(problem: Problem, values: np.ndarray) -> bool:

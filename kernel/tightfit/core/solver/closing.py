@@ -20,7 +20,7 @@ def close(s: State, problem: Problem) -> int:
     if not s.settled:
         if problem.canonical and not s.tidied and _tidy(s, problem):
             return ARRIVE
-        if retune(s, True):
+        if retune(s, settings, True):
             return ARRIVE
         if s.lost and s.lost & ~faint(s):
             return _release(s)

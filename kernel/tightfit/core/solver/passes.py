@@ -53,7 +53,8 @@ def triangulate(s: State, problem: Problem) -> None:
                 for j in range(n):
                     row[j] = lane(out[1 + j], k)
                 absorb(n, s.root, row, lane(verdict[0], k))
-    s.orthogonal = 1
+    s.differences.coarse |= not s.differences.fine
+    s.orthogonal = s.differences.fine = 1
 
 
 @outlined

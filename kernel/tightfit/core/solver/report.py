@@ -3,7 +3,7 @@
 import math
 
 from ..jit import kernel, outlined
-from ..lanes import greater, sqrt
+from ..lanes import fma, greater, sqrt
 from ..layout import Members, Outcome, Settings, State
 from ..matrices import at, has, invert_factor
 from ..plugs import parameters
@@ -16,7 +16,7 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
     """The last Gauss-Newton step is known, so it is taken, without a sweep."""
     n, converged = parameters(), s.status == Status.CONVERGED.value
     undetermined = (s.idle | s.lost | s.tangled) & ~s.fixed if converged else 0
-    stepping = converged and not undetermined and s.distance > 0.0
+    stepping = converged and not undetermined and s.distance > 0.0 and _local(s)
     cost = greater(s.here.cost - s.distance, 0.0) if stepping else s.here.cost
     variance = s.noise.variance
     if variance == 0.0:
@@ -46,6 +46,16 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
         undetermined,
         at_bound & ~s.fixed,
     )
+
+
+@kernel
+def _local(s: State) -> bool:
+    """Where errors are huge, a tiny fraction of them can reach beyond the quadratic model."""
+    square, slight = 0.0, True
+    for j in range(parameters()):
+        square = fma(s.scale[j] * s.newton[j], s.newton[j], square)
+        slight &= abs(s.newton[j]) <= 1e-3 * abs(s.point[j])
+    return slight | (square <= s.radius * s.radius < math.inf)
 
 
 @outlined

@@ -27,8 +27,8 @@ def plan(s: State, settings: Settings) -> int:
         effect = fma(diagonal * p, p, effect)
         idle |= (diagonal < NO_EFFECT) << j
         touching |= (p <= settings.lower[j]) | (p >= settings.upper[j])
-    s.idle, s.floor = idle, EPSILON * EPSILON * effect
-    s.rounding = EPSILON * EPSILON * here.size / here.points
+    s.idle, s.floor = idle, settings.epsilon * settings.epsilon * effect
+    s.rounding = settings.epsilon * settings.epsilon * here.size / here.points
     cost = abs(here.cost)  # beyond the edge, that of counts can be negative
     s.variance = greater(lesser(cost / greater(s.dof, 1.0), s.noise.ceiling), s.rounding)
     s.resolution = 16.0 * (sqrt(cost) * sqrt(s.floor) + s.floor + EPSILON * cost)
@@ -96,7 +96,7 @@ def _newton_with_care(s: State, settings: Settings) -> bool:
     """Hold each parameter that has no effect, or that the gradient or the step presses against its bound."""
     held = s.idle | s.lost | _blocked(s, settings, s.here.gradient)
     while factor_independent(s, held):
-        s.distance, s.held = solve(s, s.newton), s.omitted
+        s.distance, s.held = solve(s, s.newton), held
         blocked = _blocked(s, settings, s.newton) & ~held
         if not blocked:
             return True
@@ -167,7 +167,8 @@ def _damp(s: State, held: Members) -> None:
     n, pull = parameters(), new_vector()
     for j in range(n):
         pull[j] = 0.0 if has(held, j) else s.here.gradient[j] / sqrt(s.scale[j])
-    low, high, damping = 0.0, sqrt(dot(n, pull, pull)) / s.radius, s.damping
+    low = 1e-12 if s.tangled else 0.0  # dependent columns take part, and the damping keeps them apart
+    high, damping = sqrt(dot(n, pull, pull)) / s.radius, s.damping
     for _ in range(10):
         s.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
         refactor(s, held, s.damping)

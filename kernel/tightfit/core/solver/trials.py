@@ -39,7 +39,7 @@ def adopt(s: State, settings: Settings) -> int:
     copy(parameters(), s.trial, s.point)
     copy(sums_length(), as_floats(s.there), as_floats(s.here))
     s.orthogonal = 0
-    if retune(s, False) or rescale(s, settings):
+    if retune(s, settings, False) or rescale(s, settings):
         return ARRIVE
     if s.blind:
         erase(s.here, s.blind)
