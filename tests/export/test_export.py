@@ -15,6 +15,8 @@ import tightfit as tf
 from boards import BOARDS, SOURCES, STRICT, execute
 from export_cases import case
 from tightfit import Status, models
+from tightfit.compiler.export.stack import depths
+from tightfit.compiler.export.targets import platform
 from tightfit.compiler.machine import host
 from tightfit.core.layout import BAD_COUNT
 
@@ -178,3 +180,8 @@ def test_a_c_program_is_clean_under_valgrind_and_its_fits_allocate_nothing(tmp_p
         done = execute("valgrind", "--error-exitcode=9", "--leak-check=full", program, fits, check=False)
         assert done.returncode == 0, done.stderr
         assert re.findall(r"(\d+) allocs", done.stderr) == ["4"]  # those of main
+
+
+def test_recursion_has_no_stack_size():
+    with pytest.raises(ValueError, match="recursive"):
+        depths({"f": {"g"}, "g": {"f"}}, "", platform("cortex-m7"))

@@ -18,7 +18,7 @@ def compact(module: llvm.ModuleRef) -> llvm.ModuleRef:
     text = text.replace("llvm.loop.unroll.full", "tightfit.unrolled")  # now the optimiser decides
     for start, attributes in _ATTRIBUTES.items():
         text = re.sub(rf'(?m)^(define [^@]*@"?{start}.*\)) #\d+', rf"\1 nounwind {attributes}", text)
-    module = llvm.parse_assembly(text, llvm.create_context())
+    module = llvm.parse_assembly(text)
     for function in module.functions:
         if _SHRUNK.match(function.name) and b"noinline" in b" ".join(function.attributes):
             for attribute in _SMALL:
