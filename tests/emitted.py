@@ -35,7 +35,7 @@ def engine_for(module):
 @cache
 def load_elementary(name):
     symbol = f"tightfit.elementary.{name}"
-    engine = engine_for(to_module(getattr(elementary, name), (lanes,) * (1 + (name == "power")), symbol))
+    engine = engine_for(to_module(getattr(elementary, name), (lanes,) * (1 + ("power" in name)), symbol))
     llvm.add_symbol(symbol, engine.get_function_address(symbol))
     return engine
 

@@ -6,9 +6,19 @@ import llvmlite.binding as llvm
 
 from ..core import layout
 from .machine import Target, host
-from .pieces import hide, piece
+from .pieces import elementary, hide, piece
 
-INLINED = {"prepare", "evaluate", "terms", "prime", "rescale", "review", "place_nodes", "whiten"}
+INLINED = {
+    "prepare",
+    "evaluate",
+    "evaluate_group",
+    "terms",
+    "prime",
+    "rescale",
+    "review",
+    "place_nodes",
+    "whiten",
+}
 
 
 def link(
@@ -28,8 +38,11 @@ def link(
     while missing := _undefined(module, names):
         name = min(missing)
         plug = name.removeprefix("tightfit.")
-        path = plug.replace(".", ":") if plug.startswith("elementary.") else plugs[plug]
-        module.link_in(_parse(piece(path, plug) if path else _stub(module.get_function(name))))
+        if plug.startswith("elementary."):
+            part = elementary(plug)
+        else:
+            part = piece(path, plug) if (path := plugs[plug]) else _stub(module.get_function(name))
+        module.link_in(_parse(part))
     for function in module.functions:
         plug = function.name.removeprefix("tightfit.")
         if plug in INLINED or plug.startswith("elementary."):

@@ -19,6 +19,11 @@ class Target(NamedTuple):
     fused: bool = True  # whether it has a fused multiply-add
     relocation: str = "pic"
 
+    @property
+    def group(self) -> int:
+        """How many blocks of points its vector registers can usefully keep in flight; 0 if it has none."""
+        return 4 if "+avx512f" in self.features else 2 if self.triple.startswith(("x86_64", "aarch64")) else 0
+
     def machine(self) -> llvm.TargetMachine:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()

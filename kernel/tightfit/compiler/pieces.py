@@ -1,12 +1,14 @@
 """Kernels as LLVM bitcode. Numba compiles each once, for every size of fit and every target."""
 
 import importlib
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from ..core.layout import WIDTH
 from .cache import fetch
 
 
@@ -16,12 +18,14 @@ def resolve(path: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def bitcode(function: Callable[..., Any], signature: str, plug: str) -> bytes:
+def bitcode(function: Callable[..., Any], plug: str) -> bytes:
     """A kernel as the function `tightfit.<plug>`, with all that it calls kept private."""
     from ..core.jit import to_module
+    from ..core.lanes import lanes
     from ..core.plugs import SIGNATURES
 
-    module = to_module(function, SIGNATURES[signature].args, f"tightfit.{plug}")
+    arguments = SIGNATURES[plug].args if plug in SIGNATURES else (lanes,) * function.__code__.co_argcount
+    module = to_module(function, arguments, f"tightfit.{plug}")
     hide(module, {f"tightfit.{plug}"})
     return module.as_bitcode()
 
@@ -29,13 +33,17 @@ def bitcode(function: Callable[..., Any], signature: str, plug: str) -> bytes:
 @cache
 def piece(path: str, plug: str) -> bytes:
     """The kernel "module:function" of the core, as that plug."""
+    return fetch(("piece", path, plug), lambda: bitcode(resolve(f"tightfit.core.{path}"), plug))
 
-    def build() -> bytes:
-        function = resolve(f"tightfit.core.{path}")
-        arity = ("unary", "binary")[function.__code__.co_argcount > 1]
-        return bitcode(function, arity if plug.startswith("elementary.") else plug, plug)
 
-    return fetch(("piece", path, plug), build)
+def elementary(plug: str) -> bytes | str:
+    """The function "elementary.exp", or "elementary.exp.32" for the same arithmetic on that many lanes."""
+    _, name, *width = plug.split(".")
+    narrow = piece(f"elementary:{name}", f"elementary.{name}")
+    if not width:
+        return narrow
+    text = str(llvm.parse_bitcode(narrow)).replace(f"@tightfit.elementary.{name}(", f"@tightfit.{plug}(")
+    return re.sub(rf"(?<=<){WIDTH}(?= x )|(?<=\.v){WIDTH}(?=[fi]\d)", width[0], text)
 
 
 def hide(module: llvm.ModuleRef, public: set[str]) -> None:

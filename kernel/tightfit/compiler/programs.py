@@ -52,8 +52,8 @@ def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
     def module() -> llvm.ModuleRef:
         if model is None:
             return link([], recipe.plugs(), recipe.sizes(), SWEEP)
-        emitted = model.emit(recipe.central, recipe.channels)
-        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted), SWEEP)
+        emitted = model.emit(recipe.central, recipe.channels, host().group)
+        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted, emitted.group), SWEEP)
 
     return loaded(("sweep", model and model.key, recipe[:4]), SWEEP, module)
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ..core import layout
+
 COUNTS = {"prime": "likelihoods.counts:prime", "review": "likelihoods.counts:review"}
 ROBUST = {"rescale": "likelihoods.robust:rescale", "review": "likelihoods.robust:review"}
 LIKELIHOODS = {
@@ -27,14 +29,25 @@ class Recipe(NamedTuple):
     def outputs(self) -> int:
         return self.channels * (1 + self.parameters * (1 + self.central))
 
-    def sizes(self, hoisted: int = 1) -> dict[str, int]:
-        sizes = {"parameters": self.parameters, "central": int(self.central), "channels": self.channels}
-        return sizes | {"outputs": self.outputs, "hoisted": hoisted}
+    def sizes(self, hoisted: int = 1, group: int = 1) -> dict[str, int]:
+        places = layout.offsets(layout.Sums, self.parameters)
+        sums = places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
+        return {
+            "parameters": self.parameters,
+            "central": int(self.central),
+            "channels": self.channels,
+            "outputs": self.outputs,
+            "factors": 3 * self.parameters,
+            "sums": sums + -sums % layout.WIDTH,
+            "hoisted": hoisted,
+            "group": group,
+            "group_outputs": group * self.outputs,
+        }
 
     def plugs(self) -> dict[str, str | None]:
         """With no model linked in, the sweep reads the table."""
         return {
-            **dict.fromkeys(["prepare", "prime", "rescale", "review"]),
+            **dict.fromkeys(["prepare", "evaluate_group", "prime", "rescale", "review"]),
             **LIKELIHOODS[self.likelihood],
             "evaluate": "table:evaluate",
             "place_nodes": "differences:place_nodes" if self.central else None,

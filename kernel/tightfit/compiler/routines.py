@@ -49,4 +49,4 @@ class Routine(NamedTuple):
     def _compile(self) -> bytes:
         from ..core.routines import wrap
 
-        return bitcode(wrap(self.plug, self._function(), *self[2:]), self.plug, self.plug)
+        return bitcode(wrap(self.plug, self._function(), *self[2:]), self.plug)

@@ -20,11 +20,17 @@ LONGEST_SEARCH, MOST_ROUNDS = 14, 4
 
 
 @kernel
-def slopes(rise_above: Lanes, rise_below: Lanes, steps: tuple[float, float]) -> tuple[Lanes, Lanes]:
+def stencil(above: float, below: float) -> tuple[float, float, float]:
+    """What `slopes` needs to know of two steps, which may go the same way."""
+    return 1.0 / above, -1.0 / below, above / (below - above)
+
+
+@kernel
+def slopes(rise_above: Lanes, rise_below: Lanes, factors: tuple[float, float, float]) -> tuple[Lanes, Lanes]:
     """The derivative of the parabola through three points, and the difference of its two chords."""
-    above, below = rise_above * (1.0 / steps[0]), rise_below * (1.0 / steps[1])
-    bend = above - below
-    return fma(bend, steps[1] / (steps[1] - steps[0]), below), bend
+    chord = rise_above * factors[0]
+    bend = fma(rise_below, factors[1], chord)
+    return fma(bend, factors[2], chord), bend
 
 
 @kernel

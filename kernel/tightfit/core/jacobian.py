@@ -10,7 +10,7 @@ from numba.extending import overload
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from .arguments import OPTIONS, Array, Fault, fault, guarded
-from .differences import slopes
+from .differences import slopes, stencil
 from .layout import MAX_PARAMETERS
 from .memory import stack, view
 
@@ -57,7 +57,7 @@ def _differentiate(model: Any, x: Array, p: Array, steps: Array, out: Array) -> 
             down = values[j] = middle - steps[j]
             below = _call(model, x.T[i], values)
             values[j] = middle
-            out[i, j] = slopes(above - f, below - f, (up - middle, down - middle))[0]
+            out[i, j] = slopes(above - f, below - f, stencil(up - middle, down - middle))[0]
 
 
 def _call(model: Any, point: Any, values: Array) -> Any:

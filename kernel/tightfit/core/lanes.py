@@ -182,6 +182,17 @@ def from_bits(context: Any, value: Any) -> Any:
 
 
 @intrinsic
+def rough_root(context: Any, a: Any, b: Any) -> Any:
+    """√(a b) within 6%, for plain numbers, from the mean of their bit patterns. It cannot overflow."""
+
+    def emit(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
+        both = builder.add(*(builder.bitcast(value, LONG) for value in values))
+        return builder.bitcast(builder.lshr(both, LONG(1)), DOUBLE)
+
+    return types.float64(types.float64, types.float64), _emits(emit)
+
+
+@intrinsic
 def some(context: Any, condition: Any) -> Any:
     """Whether the condition holds in any lane."""
     name = f"llvm.vector.reduce.or.v{WIDTH}i1"
@@ -191,6 +202,15 @@ def some(context: Any, condition: Any) -> Any:
 @intrinsic
 def lane(context: Any, value: Any, index: Any) -> Any:
     return types.float64(lanes, types.int64), _emits(_B.extract_element)
+
+
+@intrinsic
+def lane_count(context: Any) -> Any:
+    """The width, in a form that stays true when the compiler widens a function's IR."""
+    ones = ir.Constant(words.vector, [1] * WIDTH)
+    return types.int64(), _emits(
+        lambda builder: _call(builder, f"llvm.vector.reduce.add.v{WIDTH}i64", LONG, ones)
+    )
 
 
 @intrinsic

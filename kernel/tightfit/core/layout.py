@@ -86,6 +86,7 @@ class Sums:
     cost: float  # χ² or the deviance
     size: float  # Σ w y², which sets the rounding of the cost; not finite if the data are invalid
     points: float
+    bend: Vector  # central differences: Σ w (slope above − slope below)²
     pearson: float  # counts: Σ (y − f)²/variance
     capped: float  # counts: how many empty bins had their weight limited
     strained: float  # counts: how many other bins had their cost softened
@@ -96,7 +97,6 @@ class Sums:
     influence: float  # robust: Σ ψ²
     slope: float  # robust: Σ ψ′
     slope_square: float  # robust: Σ ψ′²
-    bend: Vector  # central differences: Σ w (slope above − slope below)²
 
 
 class Differences:
@@ -134,18 +134,21 @@ class State:
     there: Sums  # at `trial`, where the next sweep goes
     point: Vector
     trial: Vector
+    factor: Triangle  # L D Lᵗ of B: L below the diagonal and D⁻¹ on it
+    root: Triangle  # L and D again, by orthogonal steps from J itself
+    observed: Triangle  # L⁻¹ H L⁻ᵗ
     newton: Vector  # the full Gauss-Newton step
     step: Vector
     beyond: Vector  # b at the last trial that was rejected,
     beyond_distance: float  # and the fall in cost that had been predicted for it
-    scale: Vector  # the running maximum of diag(B)
-    factor: Triangle  # L D Lᵗ of B: L below the diagonal and D⁻¹ on it
-    root: Triangle  # L and D again, by orthogonal steps from J itself
+    scale: Vector  # the running maximum of diag(B). This and all that follows starts at 0
     phase: int
     status: int
     evaluations: int
     culprit: int
     dof: float
+    per_dof: float  # reciprocals, since a division is slow
+    per_point: float
     variance: float  # of one weighted residual, for stopping
     rounding: float  # the distance that the rounding of y amounts to,
     floor: float  # and of y and the parameters together
@@ -165,6 +168,7 @@ class State:
     strikes: int  # steps without progress, since the cost ceased to show any
     refusals: int  # of steps that switched a parameter off
     cursor: int
+    bounded: int  # whether any bound is finite
     full: int  # whether the step is `newton`
     cut: int  # whether a bound cut it short
     orthogonal: int  # whether `root` is valid
@@ -181,7 +185,6 @@ class State:
     held: Members  # not moved by the next step, for any reason
     differences: Differences
     noise: Noise
-    observed: Triangle  # L⁻¹ H L⁻ᵗ
 
 
 class Outcome:

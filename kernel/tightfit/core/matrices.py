@@ -7,7 +7,7 @@ does not depend on the units of the parameters. A zero in D⁻¹ takes that para
 from .jit import kernel
 from .lanes import fma, where
 from .layout import Members
-from .memory import Pointer
+from .memory import Pointer, shifted
 
 
 @kernel
@@ -37,30 +37,40 @@ def dot(n: int, u: Pointer, v: Pointer) -> float:
 
 @kernel
 def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: Pointer) -> bool:
-    """Factorise `factor` in place. True if each pivot exceeds `least` times that diagonal entry of `matrix`."""
+    """Factorise `matrix`, with `factor` holding its diagonal as it is to be used.
+
+    True if each pivot exceeds `least` times that diagonal entry of `matrix`.
+    """
     strong = True
-    for k in range(n):
-        pivot, out = factor[at(k, k)], has(omitted, k)
-        strong &= out | (pivot > least * matrix[at(k, k)])
-        inverse = factor[at(k, k)] = where(out, 0.0, 1.0 / pivot)
-        for j in range(n - 1, k, -1):  # upwards, so that column k is still unscaled where it is read
-            multiplier = factor[at(j, k)] * inverse
-            for m in range(k + 1, j + 1):
-                factor[at(j, m)] = fma(-multiplier, factor[at(m, k)], factor[at(j, m)])
-            factor[at(j, k)] = multiplier
+    for j in range(n):
+        row = shifted(factor, at(j, 0))
+        for k in range(j):  # L D first
+            row[k] = _less(matrix[at(j, k)], k, row, shifted(factor, at(k, 0)))
+        pivot, out = row[j], has(omitted, j)
+        for k in range(j):
+            scaled = row[k] * factor[at(k, k)]
+            pivot, row[k] = fma(-scaled, row[k], pivot), scaled
+        strong &= out | (pivot > least * matrix[at(j, j)])
+        row[j] = where(out, 0.0, 1.0 / pivot)
     return strong
+
+
+@kernel
+def _less(total: float, n: int, u: Pointer, v: Pointer) -> float:
+    for k in range(n):
+        total = fma(-u[k], v[k], total)
+    return total
 
 
 @kernel
 def forward(n: int, factor: Pointer, v: Pointer) -> float:
     """Replace v by D⁻¹L⁻¹v, and give vᵗ(L D Lᵗ)⁻¹v."""
     form = 0.0
-    for k in range(n):
-        u = v[k]
-        for j in range(k + 1, n):
-            v[j] = fma(-factor[at(j, k)], u, v[j])
-        v[k] = u * factor[at(k, k)]
-        form = fma(u, v[k], form)
+    for j in range(n):
+        v[j] = _less(v[j], j, shifted(factor, at(j, 0)), v)
+    for j in range(n):
+        scaled = v[j] * factor[at(j, j)]
+        form, v[j] = fma(v[j], scaled, form), scaled
     return form
 
 

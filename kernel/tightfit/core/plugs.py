@@ -16,7 +16,9 @@ parameters = constant("parameters")
 channels = constant("channels")  # 2 for complex data
 central = constant("central")  # whether derivatives are central differences
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
-sums_length = constant("Sums")
+group = constant("group")  # how many blocks the model works on at once
+sums_length = constant("sums")  # of those in use, in whole sets of lanes
+blank_from = constant("State.scale")
 state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
 
 state, problem, outcome = Record(layout.State), Record(layout.Problem), Record(layout.Outcome)
@@ -27,13 +29,16 @@ new_state = allocator(state, "State")
 new_problem = allocator(problem, "Problem")
 new_partial_sums = allocator(partial_sums, "Sums")
 new_vector = allocator(floats, "parameters")
+new_factors = allocator(floats, "factors")
 new_hoisted = allocator(floats, "hoisted")
+new_group = allocator(lane_pointer, "group_outputs")
 new_outputs = allocator(lane_pointer, "outputs")
 
 SIGNATURES = {
-    # The model: (trial, above, below, constants, hoisted) and (hoisted, x, columns, table, count, i, live, out).
+    # The model: see `compiler.front.emit`.
     "prepare": none(floats, floats, floats, floats, floats),
     "evaluate": none(floats, floats, floats, floats, int64, int64, mask, lane_pointer),
+    "evaluate_group": boolean(floats, floats, floats, int64, int64, lane_pointer),
     # The likelihood: see `likelihoods`.
     "terms": types.UniTuple(lanes, 2)(state, settings, lanes, lanes, lanes, partial_sums),
     "prime": none(state, int64, boolean),
@@ -62,8 +67,6 @@ SIGNATURES = {
     "c_result": int64(state, outcome),
     "c_sweep": none(state, problem),
     "principal_axes": float64(floats, floats, floats, int64),
-    "unary": lanes(lanes),
-    "binary": lanes(lanes, lanes),
 }
 
 
@@ -71,7 +74,7 @@ def _plug(name: str) -> Any:
     return external(f"tightfit.{name}", SIGNATURES[name])
 
 
-prepare, evaluate = _plug("prepare"), _plug("evaluate")
+prepare, evaluate, evaluate_group = _plug("prepare"), _plug("evaluate"), _plug("evaluate_group")
 terms, prime, rescale, review = _plug("terms"), _plug("prime"), _plug("rescale"), _plug("review")
 place_nodes, retune = _plug("place_nodes"), _plug("retune")
 observe, whiten = _plug("observe"), _plug("whiten")

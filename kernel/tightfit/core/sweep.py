@@ -1,16 +1,20 @@
 """One pass over the data, which leaves the cost, b and B and stores neither J nor the residuals."""
 
-from .differences import slopes
+from .differences import slopes, stencil
 from .jit import kernel, unrolled
 from .lanes import Lanes, evens, first_lanes, fma, load_some, odds, spread, store, where
-from .layout import WIDTH, Problem, State, Sums
+from .layout import WIDTH, Problem, Settings, State, Sums
 from .matrices import at
 from .memory import Pointer, as_floats, caster, present
 from .plugs import (
     central,
     channels,
     evaluate,
+    evaluate_group,
+    group,
     lane_pointer,
+    new_factors,
+    new_group,
     new_hoisted,
     new_outputs,
     new_partial_sums,
@@ -21,30 +25,48 @@ from .plugs import (
     terms,
 )
 
+# Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
+SEED = 2.0**-1000
 as_lanes = caster(lane_pointer)
+Work = tuple[
+    State, Settings, Pointer, Pointer, Pointer, Sums
+]  # with y, the factors of differences and outputs
 
 
 @kernel
 def sweep(s: State, problem: Problem) -> None:
     """Fill `s.there` with the sums at `s.trial`."""
-    hoisted, out, sums = new_hoisted(), new_outputs(), new_partial_sums()
+    hoisted, blocks, out, sums = new_hoisted(), new_group(), new_outputs(), new_partial_sums()
     prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
     _clear(as_lanes(sums))
-    count, settings, every, i = problem.count, problem.settings, first_lanes(WIDTH), 0
-    if settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan:
-        while i + WIDTH <= count:  # the same as below, but the masks and weights fold away
-            evaluate(hoisted, problem.x, problem.columns, problem.table, count, i, every, out)
-            _add_block(s, problem, i, every, every, spread(1.0), out, sums)
-            i += WIDTH
-        sums.points = spread(i * channels() / WIDTH)
+    count, x, columns, settings = problem.count, problem.x, problem.columns, problem.settings
+    plain = settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan
+    factors = new_factors()
+    measure_steps(s, factors)
+    work, size, i, unweighted = (s, settings, problem.y, factors, out, sums), group() * WIDTH, 0, 0
     while i < count:
-        live = first_lanes(count - i)
-        evaluate(hoisted, problem.x, problem.columns, problem.table, count, i, live, out)
-        weight = weights(problem, i, live)
-        sums.points += where(weight > 0.0, channels(), 0.0)
-        _add_block(s, problem, i, live, weight > 0.0, weight, out, sums)
-        i += WIDTH
+        while plain and count - i >= size and evaluate_group(hoisted, x, columns, count, i, blocks):
+            _add_group(work, problem, i, blocks, True)  # the same as below, but masks and weights fold away
+            i, unweighted = i + size, unweighted + size
+        if 2 * (count - i) > size and evaluate_group(hoisted, x, columns, count, i, blocks):
+            _add_group(work, problem, i, blocks, False)
+            i += size
+        elif i < count:
+            evaluate(hoisted, x, columns, problem.table, count, i, first_lanes(count - i), out)
+            _add_block(work, problem, i, False)
+            i += WIDTH
+    sums.points += unweighted * channels() / WIDTH
     _reduce(as_lanes(sums), as_floats(s.there))
+
+
+@unrolled
+def _add_group(work: Work, problem: Problem, i: int, blocks: Pointer, plain: bool) -> None:
+    out = work[4]
+    for b in range(group()):
+        for k in range(outputs()):
+            out[k] = blocks[k * group() + b]
+        if plain or i + b * WIDTH < problem.count:
+            _add_block(work, problem, i + b * WIDTH, plain)
 
 
 @kernel
@@ -56,51 +78,63 @@ def block(s: State, problem: Problem, i: int, out: Pointer) -> None:
 
 
 @kernel
-def measured(problem: Problem, i: int, live: Lanes, channel: int) -> Lanes:
-    """The real or imaginary part of y, from point i on."""
+def measured(y: Pointer, left: int, i: int, channel: int) -> Lanes:
+    """The real or imaginary part of y, from point i on, with that many points left."""
     if channels() == 1:
-        return load_some(problem.y, i, live, 0.0)
-    left = 2 * (problem.count - i)
-    first = load_some(problem.y, 2 * i, first_lanes(left), 0.0)
-    second = load_some(problem.y, 2 * i + WIDTH, first_lanes(left - WIDTH), 0.0)
+        return load_some(y, i, first_lanes(left), 0.0)
+    first = load_some(y, 2 * i, first_lanes(2 * left), 0.0)
+    second = load_some(y, 2 * i + WIDTH, first_lanes(2 * left - WIDTH), 0.0)
     return odds(first, second) if channel else evens(first, second)
 
 
 @kernel
-def weights(problem: Problem, i: int, live: Lanes) -> Lanes:
+def weights(problem: Problem, i: int) -> Lanes:
     """The weights from point i on, with 0 for each that is left out."""
-    weight = where(live, problem.settings.weight, 0.0)
+    left = problem.count - i
+    weight = where(first_lanes(left), problem.settings.weight, 0.0)
     if present(problem.weights):
-        weight = load_some(problem.weights, i, live, 0.0)
+        weight = load_some(problem.weights, i, first_lanes(left), 0.0)
     if problem.settings.skip_nan:
-        real, imaginary = measured(problem, i, live, 0), measured(problem, i, live, channels() - 1)
+        real, imaginary = measured(problem.y, left, i, 0), measured(problem.y, left, i, channels() - 1)
         weight = where((real == real) & (imaginary == imaginary), weight, 0.0)
     return weight
 
 
 @unrolled
-def jacobian(s: State, out: Pointer, first: int) -> None:
-    """Make out[first + 1 + j] the derivative by parameter j. Differences leave its bend after them all."""
-    n, d = parameters(), s.differences
-    if central():
-        for j in range(n):
-            above, below = first + 1 + j, first + 1 + n + j
-            steps = d.above[j] - s.trial[j], d.below[j] - s.trial[j]
-            out[above], out[below] = slopes(out[above] - out[first], out[below] - out[first], steps)
+def measure_steps(s: State, factors: Pointer) -> None:
+    d = s.differences
+    for j in range(parameters() * central()):
+        factors[3 * j], factors[3 * j + 1], factors[3 * j + 2] = stencil(
+            d.above[j] - s.trial[j], d.below[j] - s.trial[j]
+        )
 
 
 @unrolled
-def _add_block(
-    s: State, problem: Problem, i: int, live: Lanes, kept: Lanes, weight: Lanes, out: Pointer, sums: Sums
-) -> None:
-    n, each = parameters(), outputs() >> channels() - 1
+def jacobian(factors: Pointer, out: Pointer, first: int) -> None:
+    """Make out[first + 1 + j] the derivative by parameter j. Differences leave its bend after them all."""
+    n = parameters()
+    for j in range(n * central()):
+        above, below = first + 1 + j, first + 1 + n + j
+        own = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
+        out[above], out[below] = slopes(out[above] - out[first], out[below] - out[first], own)
+
+
+@unrolled
+def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
+    s, settings, data, factors, out, sums = work
+    kept = first_lanes(WIDTH)
+    weight, n, each = spread(1.0), parameters(), outputs() >> channels() - 1
+    if not plain:
+        weight = weights(problem, i)
+        kept = weight > 0.0
+        sums.points += where(kept, channels(), 0.0)
     for channel in range(channels()):
         first = channel * each
-        jacobian(s, out, first)
+        jacobian(factors, out, first)
         for j in range(each):  # selected, since a product with 0 would keep a NaN
             out[first + j] = where(kept, out[first + j], 0.0)
-        y = where(kept, measured(problem, i, live, channel), 0.0)
-        w, force = terms(s, problem.settings, out[first], y, weight, sums)
+        y = where(kept, measured(data, WIDTH if plain else problem.count - i, i, channel), 0.0)
+        w, force = terms(s, settings, out[first], y, weight, sums)
         for j in range(n):
             derivative = out[first + 1 + j]
             weighted = w * derivative
@@ -115,7 +149,7 @@ def _add_block(
 @unrolled
 def _clear(sums: Pointer) -> None:
     for k in range(sums_length()):
-        sums[k] = spread(0.0)
+        sums[k] = spread(SEED)
 
 
 @kernel
@@ -130,4 +164,4 @@ def _reduce(sums: Pointer, totals: Pointer) -> None:
         k = group * WIDTH
         low = _pairs(_pairs(sums[k], sums[k + 1]), _pairs(sums[k + 2], sums[k + 3]))
         high = _pairs(_pairs(sums[k + 4], sums[k + 5]), _pairs(sums[k + 6], sums[k + 7]))
-        store(totals, k, _pairs(low, high))
+        store(totals, k, _pairs(low, high) - WIDTH * SEED)

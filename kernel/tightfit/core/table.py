@@ -60,9 +60,8 @@ def _shift(problem: Problem, channel: int, f: Pointer, sign: float) -> None:
     """Take y from f and f from its values at the nodes, so that small numbers are whitened; or add them back."""
     each, stride = outputs() >> channels() - 1, _stride(problem.count)
     for i in range(0, problem.count, WIDTH):
-        live = first_lanes(problem.count - i)
-        kept, before = weights(problem, i, live) > 0.0, load(f, i)
-        after = fma(measured(problem, i, live, channel), sign, before)
+        kept, before = weights(problem, i) > 0.0, load(f, i)
+        after = fma(measured(problem.y, problem.count - i, i, channel), sign, before)
         store(f, i, where(kept, after, 0.0))
         base = (after if sign > 0.0 else -before) if central() else spread(0.0)
         for k in range(1, each):

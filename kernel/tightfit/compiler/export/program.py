@@ -71,7 +71,11 @@ class Program(NamedTuple):
     def module(self, name: str, platform: Platform) -> llvm.ModuleRef:
         """It offers `name`_fit and the other `CALLS`."""
         word = platform.word
-        recipe, parts, code = self.recipe, self._parts(), {"sweep": "c_sweep", "block": "block"}
+        recipe, parts, code = (
+            self.recipe,
+            self._parts(platform.target.group),
+            {"sweep": "c_sweep", "block": "block"},
+        )
         code |= {"source": "source"} if recipe.correlated else {}
         code |= {routine.plug: routine.plug for routine in self.routines}
         calls = _CALLS.format(
@@ -93,10 +97,13 @@ class Program(NamedTuple):
         _rename(module, name)
         return module
 
-    def _parts(self) -> Iterable[bytes]:
+    def _parts(self, group: int) -> Iterable[bytes]:
         """Each has its own sizes and plugs. With correlated noise the model fills the table that is swept."""
-        recipe, emitted = self.recipe, self.model.emit(self.recipe.central, self.recipe.channels)
-        own = link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted), ["sweep", "block"])
+        recipe = self.recipe
+        emitted = self.model.emit(recipe.central, recipe.channels, group)
+        own = link(
+            [emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted, emitted.group), ["sweep", "block"]
+        )
         if recipe.correlated:
             own.get_function("tightfit.block").name = "tightfit.source"
             own.get_function("tightfit.sweep").linkage = "internal"

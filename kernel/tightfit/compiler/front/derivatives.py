@@ -37,8 +37,9 @@ def _quotient(y: Node, a: Node, b: Node) -> list[Ratio]:
 
 
 def _power(y: Node, a: Node, b: Node) -> list[Ratio]:
+    """The "base_log" is log a as the power has worked it out already, and 0 at a = 0."""
     by_base: Ratio = ([b, apply("power", a, b - 1.0)], []) if y.graph.careful else ([b, y], [a])
-    return [by_base, ([y, log(where(equal(a, 0.0), 1.0, a))], [])]
+    return [by_base, ([y, apply("base_log", a, b) if a.varying else log(where(equal(a, 0.0), 1.0, a))], [])]
 
 
 def _atan2(y: Node, a: Node, b: Node) -> list[Ratio]:

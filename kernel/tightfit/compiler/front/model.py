@@ -43,7 +43,7 @@ class Model:
         """The user's model, as f(x, *values) on whole arrays."""
         return Curve(in_python(self.source) if self.point else self.source)
 
-    def emit(self, central: bool, channels: int) -> Emitted:
+    def emit(self, central: bool, channels: int, group: int = 0) -> Emitted:
         """The IR. For each channel it gives f, then ∂f/∂p, or f with each parameter above and then below."""
         if self.is_complex and channels == 1:
             raise ValueError("the model is complex, but the data are real")
@@ -51,7 +51,7 @@ class Model:
             return pointwise.emit(self.point, channels)
         if self.kind != "traced":
             raise ValueError(f"exact derivatives need a model that can be traced, but {self.reason}")
-        return emit(self.key, central, channels)  # type: ignore[arg-type]
+        return emit(self.key, central, channels, group)  # type: ignore[arg-type]
 
     def as_python(self, reason: str) -> Model:
         return _python(self.source, (self.names, self.defaults), self.columns.shape[1], reason)

@@ -8,7 +8,20 @@ of more than 2³⁰, which comes from the C library.
 from .error_function import erf, erfc
 from .exponential import exp, expm1, tanh
 from .logarithm import log, log1p
-from .powers import power
+from .powers import power, power_and_log
 from .trigonometric import arctan, cos, sin
 
-__all__ = ["arctan", "cos", "erf", "erfc", "exp", "expm1", "log", "log1p", "power", "sin", "tanh"]
+__all__ = [
+    "arctan",
+    "cos",
+    "erf",
+    "erfc",
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "power",
+    "power_and_log",
+    "sin",
+    "tanh",
+]

@@ -3,8 +3,20 @@
 import math
 
 from ..jit import kernel, outlined
-from ..lanes import Lanes, bits, copysign, fma, from_bits, lane, libm, polynomial, rarely, where, with_lane
-from ..layout import WIDTH
+from ..lanes import (
+    Lanes,
+    bits,
+    copysign,
+    fma,
+    from_bits,
+    lane,
+    lane_count,
+    libm,
+    polynomial,
+    rarely,
+    where,
+    with_lane,
+)
 from .binary64 import ROUNDER
 from .coefficients import ARCTAN, COS, HALF_PI_PARTS, SIN
 
@@ -17,7 +29,7 @@ _libm_sin, _libm_cos = libm("sin"), libm("cos")
 
 @outlined
 def _mend_huge(x: Lanes, quarters: int, y: Lanes) -> Lanes:
-    for i in range(WIDTH):
+    for i in range(lane_count()):
         angle = lane(x, i)
         if abs(angle) > HUGE:
             y = with_lane(y, i, _libm_cos(angle) if quarters else _libm_sin(angle))

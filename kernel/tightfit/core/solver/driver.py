@@ -24,6 +24,7 @@ from ..layout import (
 from ..matrices import copy
 from ..memory import Pointer, as_floats, caster, present, shifted
 from ..plugs import (
+    blank_from,
     call_guess,
     call_sweep,
     new_problem,
@@ -53,10 +54,10 @@ as_outcome = caster(plugs.outcome)
 def begin(s: State, problem: Problem, start: Pointer) -> None:
     """Without a start, take the model's guess or else its defaults."""
     n, settings, given = parameters(), problem.settings, present(start)
-    for k in range(state_length()):
+    for k in range(blank_from(), state_length()):
         as_floats(s)[k] = 0.0
     s.phase, s.culprit, s.weak_pivot = ARRIVE, -1, WEAK_PIVOT
-    s.radius = s.stall_cost = s.here.cost = math.inf
+    s.radius = s.stall_cost = s.here.cost = s.here.pearson = math.inf
     s.noise.ceiling = settings.unit if settings.absolute else 1e200
     copy(n, start if given else settings.default, s.trial)
     if not given and problem.guess and problem.count:
@@ -64,6 +65,7 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     for j in range(n):
         p, fixed = s.trial[j], settings.lower[j] == settings.upper[j]
         s.fixed |= fixed << j
+        s.bounded |= (settings.lower[j] > -math.inf) | (settings.upper[j] < math.inf)
         s.point[j] = s.trial[j] = clip(settings, j, p if finite(p) else settings.default[j])
         if given and not fixed and s.point[j] != p:
             s.phase, s.status, s.culprit = DONE, Status.INVALID_DATA.value, BAD_START

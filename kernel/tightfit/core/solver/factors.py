@@ -10,11 +10,9 @@ from ..plugs import new_vector, parameters
 @kernel
 def cholesky(s: State, omitted: Members, damping: float) -> bool:
     n = parameters()
-    for k in range(at(n, 0)):
-        s.factor[k] = s.here.curvature[k]
-    if damping > 0.0:
-        for j in range(n):
-            s.factor[at(j, j)] = fma(damping, s.scale[j], s.factor[at(j, j)])
+    for j in range(n):
+        diagonal = s.here.curvature[at(j, j)]
+        s.factor[at(j, j)] = fma(damping, s.scale[j], diagonal) if damping > 0.0 else diagonal
     s.omitted = omitted
     return factorise(n, s.here.curvature, omitted, s.weak_pivot, s.factor)
 

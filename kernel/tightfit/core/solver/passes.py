@@ -1,13 +1,14 @@
 """The two rare passes over the data, which look at single points rather than sums."""
 
 from ..jit import outlined
-from ..lanes import first_lanes, lane, spread, where
+from ..lanes import lane, spread, where
 from ..layout import WIDTH, Problem, State
 from ..matrices import absorb, at, has
 from ..memory import Pointer
 from ..plugs import (
     call_block,
     channels,
+    new_factors,
     new_outputs,
     new_partial_sums,
     new_vector,
@@ -16,26 +17,23 @@ from ..plugs import (
     terms,
 )
 from ..status import Status
-from ..sweep import jacobian, measured, weights
+from ..sweep import jacobian, measure_steps, measured, weights
 from .sums import finite
 
 
 @outlined
 def _examine(s: State, problem: Problem, i: int, channel: int, out: Pointer, verdict: Pointer) -> None:
     """Leave a block's derivatives in out[1:], and in `verdict` its weights, costs and sizes."""
-    first, sums, live = (
-        channel * (outputs() >> channels() - 1),
-        new_partial_sums(),
-        first_lanes(problem.count - i),
-    )
+    first, sums, factors = channel * (outputs() >> channels() - 1), new_partial_sums(), new_factors()
+    measure_steps(s, factors)
     call_block(problem.block, s, problem, i, out)
-    jacobian(s, out, first)
-    weight = weights(problem, i, live)
+    jacobian(factors, out, first)
+    weight = weights(problem, i)
     for j in range(parameters() + 1):
         unused = j > 0 and has(s.fixed | s.blind, j - 1)
         out[j] = spread(0.0) if unused else where(weight > 0.0, out[first + j], 0.0)
     sums.cost = sums.size = spread(0.0)
-    y = where(weight > 0.0, measured(problem, i, live, channel), 0.0)
+    y = where(weight > 0.0, measured(problem.y, problem.count - i, i, channel), 0.0)
     verdict[0] = terms(s, problem.settings, out[0], y, weight, sums)[0]
     verdict[1], verdict[2] = sums.cost, sums.size
 

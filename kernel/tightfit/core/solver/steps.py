@@ -3,7 +3,7 @@
 import math
 
 from ..jit import kernel, outlined
-from ..lanes import fma, greater, lesser, sqrt
+from ..lanes import fma, greater, lesser, rough_root, sqrt
 from ..layout import CLOSE, EPSILON, PLAN, PROPOSE, RESCUE, TRIANGULATE, TRY, Members, Settings, State
 from ..matrices import at, backward, copy, dot, forward, has
 from ..memory import Pointer
@@ -20,19 +20,18 @@ ENDGAME, MOST_STRIKES = 100.0, 12
 def plan(s: State, settings: Settings) -> int:
     """Find the Gauss-Newton step and the distance to the optimum, and stop if that is small."""
     n, here = parameters(), s.here
-    effect, idle, touching = here.size, 0, False
+    effect, idle = here.size, 0
     for j in range(n):
         diagonal, p = here.curvature[at(j, j)], s.point[j]
         s.scale[j] = greater(diagonal, s.scale[j])
         effect = fma(diagonal * p, p, effect)
         idle |= (diagonal < NO_EFFECT) << j
-        touching |= (p <= settings.lower[j]) | (p >= settings.upper[j])
     s.idle, s.floor = idle, settings.epsilon * settings.epsilon * effect
-    s.rounding = settings.epsilon * settings.epsilon * here.size / here.points
+    s.rounding = settings.epsilon * settings.epsilon * here.size * s.per_point
     cost = abs(here.cost)  # beyond the edge, that of counts can be negative
-    s.variance = greater(lesser(cost / greater(s.dof, 1.0), s.noise.ceiling), s.rounding)
-    s.resolution = 16.0 * (sqrt(cost) * sqrt(s.floor) + s.floor + EPSILON * cost)
-    if touching | (idle | s.lost | s.orthogonal != 0):
+    s.variance = greater(lesser(cost * s.per_dof, s.noise.ceiling), s.rounding)
+    s.resolution = 16.0 * (rough_root(cost, s.floor) + s.floor + EPSILON * cost)
+    if idle | s.lost | s.orthogonal or (s.bounded and not _inside(s.point, settings, True)):
         if not _newton_with_care(s, settings):
             return TRIANGULATE
     else:
@@ -49,6 +48,15 @@ def plan(s: State, settings: Settings) -> int:
             s.radius, s.strikes = math.inf, 0
         s.last_distance = s.distance
     return PROPOSE
+
+
+@kernel
+def _inside(values: Pointer, settings: Settings, strictly: bool) -> bool:
+    inside = True
+    for j in range(parameters()):
+        p, lower, upper = values[j], settings.lower[j], settings.upper[j]
+        inside &= (lower < p) & (p < upper) if strictly else (lower <= p) & (p <= upper)
+    return inside
 
 
 @kernel
@@ -105,29 +113,28 @@ def _newton_with_care(s: State, settings: Settings) -> bool:
 
 
 @kernel
-def _length(s: State, step: Pointer) -> float:
+def square_length(s: State, step: Pointer) -> float:
     total = 0.0
     for j in range(parameters()):
         total = fma(s.scale[j] * step[j], step[j], total)
-    return sqrt(total)
+    return total
 
 
 @kernel
 def propose(s: State, settings: Settings) -> int:
-    n = parameters()
-    s.length = _length(s, s.newton)
-    s.full = (s.length <= 1.1 * s.radius) & (s.length < math.inf)
+    n, square = parameters(), square_length(s, s.newton)
+    s.full = square < 1.21 * s.radius * s.radius
     if s.full:
+        s.length = sqrt(square)
         copy(n, s.newton, s.step)
         s.slope = s.predicted = s.distance
     elif _give_up_runaways(s):
         return PLAN
     elif not _shorten(s, settings):
         return RESCUE
-    s.cut = 0
     for j in range(n):
-        p = s.trial[j] = s.point[j] + s.step[j]
-        s.cut |= (p < settings.lower[j]) | (p > settings.upper[j])
+        s.trial[j] = s.point[j] + s.step[j]
+    s.cut = s.bounded and not _inside(s.trial, settings, False)
     if s.cut:
         _stop_at_bound(s, settings)
     return TRY
@@ -173,7 +180,7 @@ def _damp(s: State, held: Members) -> None:
         s.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
         refactor(s, held, s.damping)
         s.slope = solve(s, s.step)
-        s.length = _length(s, s.step)
+        s.length = sqrt(square_length(s, s.step))
         if abs(s.length - s.radius) < 0.1 * s.radius:
             break
         low, high = (s.damping, high) if s.length > s.radius else (low, s.damping)

@@ -4,10 +4,10 @@ import math
 
 from ..jit import kernel, outlined
 from ..lanes import fma, greater, lesser
-from ..layout import ADOPT, ARRIVE, DONE, LOCATE, PLAN, PROPOSE, Settings, State
+from ..layout import ADOPT, ARRIVE, DONE, LOCATE, PLAN, PROPOSE, TRY, Settings, State
 from ..matrices import at, copy, has
 from ..memory import as_floats
-from ..plugs import parameters, rescale, retune, sums_length
+from ..plugs import central, parameters, rescale, retune, sums_length
 from ..status import Status
 from .steps import strike
 from .sums import erase, finite, sound
@@ -22,6 +22,7 @@ def arrive(s: State) -> int:
     for j in range(parameters()):
         free += not has(s.fixed, j)
     s.dof, s.last_distance, s.beyond_distance = there.points - free, math.inf, math.inf
+    s.per_dof, s.per_point = 1.0 / greater(s.dof, 1.0), 1.0 / there.points
     if not finite(there.size):
         s.status = Status.INVALID_DATA.value
         return LOCATE
@@ -43,7 +44,7 @@ def adopt(s: State, settings: Settings) -> int:
         return ARRIVE
     if s.blind:
         erase(s.here, s.blind)
-    if not sound(s.here):
+    if (s.phase != TRY or central()) and not sound(s.here):
         s.status = Status.NOT_FINITE.value
         return LOCATE
     return PLAN
@@ -55,7 +56,7 @@ def judge(s: State) -> int:
     for j in range(parameters()):
         diagonal = s.there.curvature[at(j, j)]
         faded |= diagonal < SWITCHED_OFF * s.here.curvature[at(j, j)]
-        total += 0.0 if has(s.blind, j) else diagonal
+        total += 0.0 if central() and has(s.blind, j) else diagonal
     if not finite(total) or (faded and _switches_off(s)):
         s.radius = 0.25 * lesser(s.radius, s.length)
         return PROPOSE
