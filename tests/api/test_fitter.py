@@ -1,5 +1,6 @@
 """One solver behind every way of calling it, for as long as an instrument runs."""
 
+import inspect
 import pickle
 import signal
 import subprocess
@@ -15,7 +16,12 @@ from numba import njit
 from tightfit import Status
 from tightfit.compiler import programs
 
-OPTIONS = [{}, {"noise": "poisson"}, {"sigma": np.eye(40) + 0.5}, {"fixed": {"c": 20}, "derivatives": "central"}]
+OPTIONS = [
+    {},
+    {"noise": "poisson"},
+    {"sigma": np.eye(40) + 0.5},
+    {"fixed": {"c": 20}, "derivatives": "central"},
+]
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -38,6 +44,56 @@ def test_threads_share_a_fitter_and_change_no_bit(options):
     assert same(fitter.fit_many(ys, START, threads=3), expected)
     with ThreadPoolExecutor(4) as pool:
         assert (np.array(list(pool.map(lambda y: fitter.fit(y, START).values, ys))) == expected.values).all()
+
+
+@pytest.mark.parametrize("sigma", [None, 0.3, 2, 1 + T / 7])
+@pytest.mark.parametrize("options", [{}, {"scale_errors": True, "bounds": {"c": (0, 15)}}])
+def test_plain_arrays_take_a_shortcut_to_the_result_that_lists_give(sigma, options):
+    fitter = tf.Fitter(decay, T[:9], sigma=5.0 if sigma is not None else None, **options)
+    for gain in (1.0, 2.0):
+        x, y, model = T * gain, Y.copy(), lambda t, a, tau, c, *, k=gain: k * decay(t, a, tau, c)
+        quick, general = (tf.fit(model, x, y, (99, 5, 9), sigma=sigma, **options) for y in (y, list(y)))
+        x[:], y[:] = 0, 0  # the result has its own copies, though it is completed later
+        assert str(quick) == str(general)
+        assert same(quick, general)
+        assert (quick.residuals == general.residuals).all()
+    expected = tf.fit(decay, list(T), Y, START, sigma=sigma, **options)
+    for out in (None, tf.fit(decay, T, YS[1], START)):
+        result = fitter.fit(Y, tuple(START), x=T, sigma=sigma, out=out)
+        assert same(result, expected)
+        assert np.array_equal(result.p_value, expected.p_value, equal_nan=True)
+
+
+def test_a_changed_option_or_a_nan_in_x_is_noticed():
+    bounds = {"c": [0, 15]}
+    assert tf.fit(decay, T, Y, START, bounds=bounds)["c"].value == 15
+    bounds["c"][1] = 12
+    assert tf.fit(decay, T, Y, START, bounds=bounds)["c"].value == 12
+    fitter, x = tf.Fitter(decay, T), np.where(T == 39, np.nan, T)
+    with pytest.raises(ValueError, match=r"x\[39\] is nan"):
+        fitter.fit(Y, START, x=x, out=fitter.fit(Y, START))
+
+
+def test_the_fit_method_pickles_and_keeps_no_references():
+    fitter = tf.Fitter(decay, T)
+    result = fitter.fit(Y, START)
+    assert same(pickle.loads(pickle.dumps(fitter.fit))(Y, START), result)
+    before = sys.getrefcount(result)
+    for _ in range(5):
+        assert fitter.fit(Y, START, out=result) is result
+    assert sys.getrefcount(result) == before
+    assert list(inspect.signature(fitter.fit).parameters) == ["y", "start", "x", "sigma", "out"]
+
+
+def test_a_guess_that_numba_cannot_compile_runs_in_python():
+    def guess(x, y, start):
+        start[:] = np.nanmax(y) - np.nanmin(y), np.percentile(x, 25), np.nanmin(y)
+
+    fitter = tf.Fitter(tf.models.with_guess(guess)(lambda t, a, tau, c: decay(t, a, tau, c)), T)
+    assert fitter.fit(Y).values == pytest.approx(fitter.fit(Y, START).values, rel=1e-5)
+    assert same(fitter.fit_many(YS)[0], fitter.fit(Y))
+    with pytest.raises(TypeError, match="guess"):
+        _ = fitter.kernel
 
 
 def test_a_start_may_be_the_values_that_it_overwrites():
@@ -78,13 +134,20 @@ def test_a_fitter_keeps_the_numbers_of_its_construction():
     assert same(pickle.loads(pickle.dumps(fitter)).fit(Y, START), expected)
 
 
-@pytest.mark.parametrize("model", [decay, "a*exp(-x/tau)+c", lambda t, a, tau, c: decay(t - t.min(), a, tau, c)])
+@pytest.mark.parametrize(
+    "model", [decay, "a*exp(-x/tau)+c", lambda t, a, tau, c: decay(t - t.min(), a, tau, c)]
+)
 def test_fitters_results_and_errors_pickle(model):
     fitter = tf.Fitter(model, T, sigma=1 + T, bounds={"c": (0, 15)})
     result = fitter.fit(Y, START)
     error = tf.FitError(fitter.fit(Y * np.nan, START))
     copies = pickle.loads(pickle.dumps([fitter, result, fitter.fit_many(YS, START), error]))
-    for other in (copies[0].fit(Y, START), copies[1], copies[2][0], copies[0].fit(Y, START, out=copies[3].result)):
+    for other in (
+        copies[0].fit(Y, START),
+        copies[1],
+        copies[2][0],
+        copies[0].fit(Y, START, out=copies[3].result),
+    ):
         assert same(other, result)
         assert other.to_dict() == result.to_dict()
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..api.fitter import _STATUS, fit
+from ..api.fitter import fit
+from ..api.outcome import STATUS
 from ..api.result import Result
 from ..core.status import Status
 from ..fitting.curves import curve, jacobian
@@ -62,7 +63,7 @@ def curve_fit(
     if result is None:
         return ask_scipy()
 
-    if result._buffer.view(np.int64)[_STATUS] != 1:
+    if result._buffer.view(np.int64)[STATUS] != 1:
         result, theirs = _second_opinion(result, ask_scipy, lambda start: _fit(f, data, start, options))
         if theirs is not None:
             _warn(f"The optimum could not be confirmed, and SciPy's answer is returned. {result.message}")

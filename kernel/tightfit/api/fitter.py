@@ -10,13 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.front import describe
 from ..core import layout
+from ..fitting.arrays import FLOAT
 from ..fitting.problem import Problem
 from ..fitting.running import run, run_many, take_data, take_start
-from ..fitting.setup import set_up, with_data, with_start
+from ..fitting.setup import from_template, set_up, with_data, with_start
+from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
+from .outcome import STATUS, slot_places
 from .result import FitError, Result
 
 Model = Callable[..., Any] | str
+_PLACES = slot_places()
 
 
 def fit(model: Model, x: Any, y: Any, start: Any = None, *, check: bool = True, **options: Any) -> Result:
@@ -26,13 +31,46 @@ def fit(model: Model, x: Any, y: Any, start: Any = None, *, check: bool = True, 
     sequence or a dict by name; without it, the model's guess is used, else its default arguments, else ones.
     The options are those of `Fitter`. A fit that fails raises `FitError`, unless `check` is false.
     """
-    result = _fit_once(set_up(model, x, start, **options), y, start)
-    if check and result._buffer.view(np.int64)[_STATUS] != 1:
+    result = _fit_again(model, x, y, start, options)
+    if result is None:
+        result = _fit_once(set_up(model, x, start, **options), y, start)
+    if check and result._buffer.view(np.int64)[STATUS] != 1:
         raise FitError(result)
     return result
 
 
-_STATUS = layout.offsets(layout.Outcome, 1)["status"] - layout.slots(layout.Outcome, 1)
+def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, Any]) -> Result | None:
+    """The quick way, for plain arrays: on the template of the first such fit, which this may be."""
+    if type(x) is not np.ndarray or type(y) is not np.ndarray or not 1 < y.size <= MOST_POINTS:
+        return None
+    listed = type(start) is tuple or type(start) is list or (type(start) is np.ndarray and start.ndim == 1)
+    if not (listed or start is None) or x.dtype is not FLOAT or x.shape[-1:] != y.shape or x.ndim > 2:
+        return None
+    model, shared = describe(function, x, len(start) if listed else None), options.copy()
+    sigma = shared.pop("sigma", None)
+    key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
+    template = recall(key)
+    if template is None:
+        if key is None:
+            return None
+        remember(key, set_up(function, x, start, **shared))
+        if (template := recall(key)) is None:
+            return None
+    x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), _own(sigma)
+    if not attempt(template.fit, template.plan, y, start, x, buffer, model.constants, sigma):
+        return None
+    return Result(Deferred(model.names, from_template, (template.parts, model, x, sigma)), buffer, y)
+
+
+def _own(value: Any) -> Any:
+    """A copy that a deferred problem can keep, in a form that compiled code takes."""
+    return (
+        value.copy()
+        if type(value) is np.ndarray
+        else float(value)
+        if isinstance(value, float | int)
+        else value
+    )
 
 
 def _blank(problem: Problem) -> np.ndarray:
@@ -71,6 +109,14 @@ class Fitter:
         return self._problem
 
     def __setstate__(self, problem: Problem) -> None:
+        self._attach(problem)
+        if problem.self_contained and not problem.workspace and type(self).fit is Fitter.fit:
+            twin = object.__new__(Fitter)  # a method of this one would make a cycle, and delay freeing x
+            twin._attach(problem)
+            own = _Refit((problem.plan, twin.fit, "out", Result, problem, _PLACES))
+            vars(self)["fit"] = problem.code.solver.bind_refit(own)
+
+    def _attach(self, problem: Problem) -> None:
         self._problem, self._plan, self._length = problem, problem.plan, len(_blank(problem))
         self._direct: Callable[..., Any] = problem.code.solver.fit
         if not problem.self_contained:
@@ -104,18 +150,19 @@ class Fitter:
         `x` and `sigma` replace the Fitter's own for this fit. `out` is an earlier result to overwrite; with
         contiguous float64 arrays and no `sigma`, that fit uses no heap memory.
         """
-        if type(out) is Result:
-            if sigma is None and self._direct(self._plan, y, start, x, out._buffer, None):
-                out._problem = self._problem
-                out._y = None
-                return out
-        elif out is not None:
+        if out is not None and not isinstance(out, Result):
             raise TypeError(f"out must be a Result, not {type(out).__name__}")
-        elif x is None and sigma is None:
-            buffer = np.empty(self._length)
-            if self._direct(self._plan, y, start, None, buffer, None):
-                return Result(self._problem, buffer, y.flatten())
-        return self._convert_and_fit(y, start, x, sigma, out)
+        problem, buffer = self._problem, np.empty(self._length) if out is None else out._buffer
+        source: Problem | Deferred = problem
+        if sigma is not None or (x is not None and out is None):
+            x, sigma = _own(x), _own(sigma)
+            source = Deferred(problem.names, with_data, (problem, x, sigma))
+        if not attempt(self._direct, self._plan, y, start, x, buffer, None, sigma):
+            return self._convert_and_fit(y, start, x, sigma, out)
+        if out is None:
+            return Result(source, buffer, y.flatten())
+        out._source, out._y = source, None
+        return out
 
     def _convert_and_fit(self, y: Any, start: Any, x: Any, sigma: Any, out: Result | None) -> Result:
         if out is not None and out._buffer.shape != (self._length,):
@@ -124,7 +171,7 @@ class Fitter:
         result = _fit_once(problem, y, start)
         if out is None:
             return result
-        out._buffer[:], out._problem, out._y = result._buffer, result._problem, None
+        out._buffer[:], out._source, out._y = result._buffer, result._source, None
         return out
 
     def fit_many(self, ys: Any, starts: Any = None, *, threads: int | None = None) -> Result:
@@ -188,13 +235,20 @@ class Fitter:
         return address(self._problem)
 
 
+class _Refit(tuple[Any, ...]):
+    """The `self` of the builtin `fit`. It unpickles as a Fitter, so `fitter.fit` can go to another process."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (Fitter,), self[4]
+
+
 def _with_table(problem: Problem) -> Callable[..., Any]:
     """The compiled fit, with a workspace for each thread."""
     own = threading.local()
 
-    def direct(plan: np.ndarray, y: Any, start: Any, x: Any, out: np.ndarray, _: None) -> Any:
+    def direct(plan: np.ndarray, y: Any, start: Any, x: Any, out: np.ndarray, _: Any, *rest: Any) -> Any:
         if not hasattr(own, "table"):
             own.table = np.zeros(problem.workspace)
-        return problem.code.solver.fit(plan, y, start, x, out, own.table)
+        return problem.code.solver.fit(plan, y, start, x, out, own.table, *rest)
 
     return direct

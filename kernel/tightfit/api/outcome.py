@@ -1,5 +1,6 @@
 """The fields of a result: views of the record that the kernel wrote."""
 
+import ctypes
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..core import layout
 from ..core.status import Status
 from ..fitting.problem import Problem
+from ..fitting.shortcuts import Deferred
 from .messages import message
 
 STATUSES = tuple(Status)
@@ -24,8 +26,17 @@ class Outcome:
     `out=` rewrites a result in place, so copy an array of it that you want to keep.
     """
 
-    def __init__(self, problem: Problem, buffer: np.ndarray, y: np.ndarray | None = None) -> None:
-        self._problem, self._buffer, self._y = problem, buffer, y
+    __slots__ = ("__dict__", "__weakref__", "_buffer", "_source", "_y")
+
+    def __init__(self, source: Problem | Deferred, buffer: np.ndarray, y: np.ndarray | None = None) -> None:
+        self._source, self._buffer, self._y = source, buffer, y
+
+    @property
+    def _problem(self) -> Problem:
+        source = self._source
+        if isinstance(source, Deferred):
+            source = self._source = source.make(*source.arguments)
+        return source
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._problem, self._buffer.copy(), self._y)
@@ -56,7 +67,7 @@ class Outcome:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self._problem.model.names
+        return self._source.names
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -130,7 +141,8 @@ class Outcome:
     @property
     def ok(self) -> Any:
         """Whether the fit converged, to a local optimum that determines every free parameter."""
-        return self._integer("status") == 1
+        words = self._words
+        return self._record["status"] == 1 if words is None else words[STATUS] == 1
 
     @property
     def message(self) -> Any:
@@ -161,7 +173,7 @@ class Outcome:
         if not self.shape:
             raise TypeError(f"index a result by the name of a parameter: {', '.join(self.names)}")
         places = key if isinstance(key, tuple) else (key,)
-        return type(self)(self._problem, self._buffer[(*places, slice(None))].copy())
+        return type(self)(self._source, self._buffer[(*places, slice(None))].copy())
 
     def __len__(self) -> int:
         if not self.shape:
@@ -172,7 +184,7 @@ class Outcome:
         raise TypeError("a result is neither true nor false; test result.ok")
 
     def copy(self) -> Self:
-        return type(self)(self._problem, self._buffer.copy(), self._y)
+        return type(self)(self._source, self._buffer.copy(), self._y)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain numbers, strings and lists. A status is given by its name."""
@@ -180,6 +192,14 @@ class Outcome:
         return fields | {
             "status": np.array([status.name for status in Status])[self._record["status"]].tolist()
         }
+
+
+def slot_places() -> np.ndarray:
+    """Where a result keeps its buffer, its source and its data, in words from its address."""
+    parts: list[Any] = [object(), object(), object()]
+    sample = Outcome(parts[1], parts[0], parts[2])
+    words = list((ctypes.c_size_t * (Outcome.__basicsize__ // 8)).from_address(id(sample)))
+    return np.array([words.index(id(part)) for part in parts])
 
 
 FIELDS = (
@@ -199,3 +219,4 @@ FIELDS = (
 _FROM_END = {
     name: at - layout.slots(layout.Outcome, 1) for name, at in layout.offsets(layout.Outcome, 1).items()
 }
+STATUS = _FROM_END["status"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-FASTCALL = 0x80  # METH_FASTCALL
+FASTCALL, KEYWORDS = 0x80, 0x2  # METH_FASTCALL and METH_KEYWORDS
 _alive: list[object] = []  # code is never unloaded: a user's compiled function may hold its address
 
 
@@ -51,12 +51,15 @@ def load(code: bytes, names: tuple[str, ...]) -> dict[str, int]:
     return {name: engine.get_function_address(f"tightfit.{name}") for name in names}
 
 
-def builtin(address: int) -> Callable[..., Any]:
-    """The C function at this address, as a builtin that takes its arguments by position."""
+def builtin(address: int, keywords: bool = False) -> Callable[[Any], Callable[..., Any]]:
+    """A function that makes a builtin of the C function at this address, given its `self`."""
     name = ctypes.create_string_buffer(b"fit")
-    definition = (ctypes.c_size_t * 4)(ctypes.addressof(name), address, FASTCALL, 0)  # a PyMethodDef
-    _alive.append((name, definition))
-    create = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
-        ("PyCFunction_NewEx", ctypes.pythonapi)
+    text = ctypes.create_string_buffer(
+        b"fit(y, start=None, *, x=None, sigma=None, out=None)\n--\n\nSee Fitter.fit."
     )
-    return create(definition, None, None)
+    flags, manual = (FASTCALL | KEYWORDS, ctypes.addressof(text)) if keywords else (FASTCALL, 0)
+    definition = (ctypes.c_size_t * 4)(ctypes.addressof(name), address, flags, manual)  # a PyMethodDef
+    _alive.append((name, text, definition))
+    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    create = signature(("PyCFunction_NewEx", ctypes.pythonapi))
+    return lambda own: create(definition, own, None)

@@ -14,7 +14,10 @@ from .linker import link, loadable
 from .machine import builtin, host, load
 from .recipe import Recipe
 
-SOLVER, SWEEP = ("begin", "iterate", "report", "tabulate", "solve", "python_fit"), ("sweep", "block")
+SOLVER, SWEEP = (
+    ("begin", "iterate", "report", "tabulate", "solve", "python_fit", "python_refit"),
+    ("sweep", "block"),
+)
 
 _lock = threading.RLock()
 _loaded: dict[Hashable, dict[str, int]] = {}
@@ -32,11 +35,15 @@ def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.Modu
 
 
 class Solver:
-    """`fit` is the builtin of `core.bridge`, and `solve` an address. The others take addresses of records."""
+    """`fit` and `bind_refit(own)` are the builtins of `core.bridge`, and `solve` is an address.
+
+    The others take the addresses of records.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         code = loaded(("solver", recipe), SOLVER, lambda: link([], recipe.plugs(), recipe.sizes(), SOLVER))
-        self.fit, self.solve = builtin(code["python_fit"]), code["solve"]
+        self.fit, self.solve = builtin(code["python_fit"])(None), code["solve"]
+        self.bind_refit = builtin(code["python_refit"], keywords=True)
         self.begin = c_function(code["begin"], 3)
         self.iterate = c_function(code["iterate"], 2)
         self.tabulate = c_function(code["tabulate"], 2)

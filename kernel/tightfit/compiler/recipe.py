@@ -62,4 +62,5 @@ class Recipe(NamedTuple):
             "solve": "solver.driver:solve",
             "tabulate": "table:tabulate",
             "python_fit": "bridge:python_fit",
+            "python_refit": "bridge:python_refit",
         }

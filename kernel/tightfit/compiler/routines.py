@@ -25,22 +25,29 @@ class Routine(NamedTuple):
     channels: int
 
     def address(self) -> int:
-        """Our own routines are known by name. A user's is known by what it compiles to."""
+        """Our own routines are known by name. A user's is known by what it compiles to; 0 if it does not."""
+        if not (self._is_ready() or self.bitcode()):
+            return 0
         key = tuple(self) if self._is_ready() else hashlib.sha256(self.bitcode()).hexdigest()
         return loaded(("routine", key), (self.plug,), self._module)[self.plug]
 
     def bitcode(self) -> bytes:
         if self._is_ready():
             return fetch(("routine bitcode", tuple(self)), self._compile)
-        known, key = _compiled.setdefault(self._function(), {}), self._replace(source="")
+        known, key = _compiled.setdefault(self.function(), {}), self._replace(source="")
         if key not in known:
-            known[key] = self._compile()
+            from numba.core.errors import NumbaError
+
+            try:
+                known[key] = self._compile()
+            except (NumbaError, AttributeError):  # the second for a callable that is no function
+                known[key] = b""
         return known[key]
 
     def _is_ready(self) -> bool:
         return isinstance(self.source, str) and self.source.startswith(READY)
 
-    def _function(self) -> Callable[..., Any]:
+    def function(self) -> Callable[..., Any]:
         return resolve(self.source) if isinstance(self.source, str) else self.source
 
     def _module(self) -> llvm.ModuleRef:
@@ -49,4 +56,4 @@ class Routine(NamedTuple):
     def _compile(self) -> bytes:
         from ..core.routines import wrap
 
-        return bitcode(wrap(self.plug, self._function(), *self[2:]), self.plug)
+        return bitcode(wrap(self.plug, self.function(), *self[2:]), self.plug)

@@ -1,29 +1,68 @@
-"""A fit as a CPython builtin: `fit(plan, y, start, x, out, table)`, where start, x and table may be None.
+"""A fit as a CPython builtin: `fit(plan, y, start, x, out, scratch, constants, sigma)`.
 
-It takes only plain contiguous float64 arrays of the right lengths. For anything else it gives 0, and Python
-converts the arguments or says what is wrong with them. A matrix y is a batch, with a row of `out` for each.
+`start`, `x`, `constants` and `sigma` replace the plan's own, unless they are None. `scratch` is the table, or
+takes the weights of an array of sigmas. A matrix y is a batch, with a row of `out` for each curve.
+
+It takes only plain contiguous float64 arrays of the right lengths, with valid contents. For anything else it
+gives 0, and Python converts the arguments or says what is wrong with them.
 """
 
 from numba import types
 from numba.types import int32, int64, none
 
 from . import layout, plugs
-from .jit import kernel
-from .layout import BAD_START, DTYPE_WORD, Plan
+from .jit import kernel, outlined
+from .lanes import first_lanes, load_some, some
+from .layout import BAD_START, DTYPE_WORD, LARGEST_SIGMA, WIDTH, Plan, Problem
 from .matrices import copy
 from .memory import Pointer, Record, as_floats, caster, external, shifted
-from .plugs import channels, new_problem, new_state, outcome_length, parameters, problem_length
+from .plugs import channels, new_problem, new_settings, new_state, outcome_length, parameters
 
-# Places in a PyArrayObject, in words. They are part of NumPy's binary interface.
-TYPE, DATA, RANK, SHAPE, DTYPE, FLAGS = (1, *(object.__basicsize__ // 8 + place for place in (0, 1, 2, 5, 6)))
+# Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
+HEAD = object.__basicsize__ // 8
+TYPE, LENGTH, ITEMS = HEAD - 1, HEAD, tuple.__basicsize__ // 8
+DATA, RANK, SHAPE, DTYPE, FLAGS = (HEAD + place for place in (0, 1, 2, 5, 6))
 READABLE, WRITABLE = 0x101, 0x501  # C-contiguous and aligned; and writeable
+
+RAISED, REFUSED, FITTED = -1, 0, 1
+BRIEF = 1 << 10  # points swept. Up to here, handing the GIL over would take longer than the fit
 POINTS_PER_LOOK, TICKS_PER_LOOK = 1 << 14, 100_000  # at the clock; and at the signals, a tenth of a second
 
 as_words = caster(types.CPointer(int64))
 as_plan, as_outcome = caster(Record(layout.Plan)), caster(plugs.outcome)
-to_python = external("PyLong_FromLongLong", int64(int64))
+to_python, keep = external("PyLong_FromLongLong", int64(int64)), external("Py_IncRef", none(int64))
+call_python = external("PyObject_Vectorcall", int64(int64, types.CPointer(int64), int64, int64))
 release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
 check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock", int64())
+
+
+@kernel
+def python_fit(module: int, given: Pointer, count: int) -> int:
+    plan = as_plan(as_words(given[0])[DATA])
+    answer = _fit(plan, given[1], given[2], given[3], given[4], given[5], given[6], given[7])
+    return 0 if answer == RAISED else to_python(answer)
+
+
+@kernel
+def python_refit(own: int, given: Pointer, count: int, keywords: int) -> int:
+    """`fit(y, start, out=result)` with no Python in between, if only the result's numbers need to change.
+
+    `own` is a tuple: the plan; the function that takes every other call; the word "out"; the type of a result
+    and the source that it must have; and the places of its buffer, its source and its data, as an array.
+    """
+    items, names = shifted(as_words(own), ITEMS), as_words(keywords)
+    plan, places = as_plan(as_words(items[0])[DATA]), as_words(as_words(items[5])[DATA])
+    if keywords and names[LENGTH] == 1 and names[ITEMS] == items[2] and 1 <= count <= 2:
+        result, nothing = as_words(given[count]), plan.nothing
+        if result[TYPE] == items[3] and result[places[1]] == items[4] and result[places[2]] == nothing:
+            start = given[1] if count == 2 else nothing
+            answer = _fit(plan, given[0], start, nothing, result[places[0]], nothing, nothing, nothing)
+            if answer == RAISED:
+                return 0
+            if answer == FITTED:
+                keep(given[count])
+                return given[count]
+    return call_python(items[1], given, count, keywords)
 
 
 @kernel
@@ -43,51 +82,90 @@ def _data(plan: Plan, argument: int) -> Pointer:
     return as_floats(0 if argument == plan.nothing else as_words(argument)[DATA])
 
 
-@kernel
-def python_fit(module: int, arguments: Pointer, given: int) -> int:
-    plan, s, problem = as_plan(as_words(arguments[0])[DATA]), new_state(), new_problem()
-    y, start, x, out, table = arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]
-    copy(problem_length(), as_floats(plan.problem), as_floats(problem))
+@outlined
+def _fit(plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, sigma: int) -> int:
+    problem, settings, nothing, n = new_problem(), new_settings(), plan.nothing, parameters()
+    copy(plugs.problem_length(), as_floats(plan.problem), as_floats(problem))
     fits, count = _shape(plan, y, plan.data_type, READABLE)
-    starts, size = (
-        (1, parameters()) if start == plan.nothing else _shape(plan, start, plan.real_type, READABLE)
-    )
+    starts, size = (1, n) if start == nothing else _shape(plan, start, plan.real_type, READABLE)
     rows, length = _shape(plan, out, plan.real_type, WRITABLE)
-    valid = (rows == fits) & (length == outcome_length()) & (size == parameters())
-    valid &= ((starts == 1) | (starts == fits)) & (
-        (count == problem.count) | (x != plan.nothing) & (plan.resizable != 0)
-    )
-    if x != plan.nothing:
-        rows, length = _shape(plan, x, plan.real_type, READABLE)
-        valid &= (rows == plan.predictors) & (length == count)
-    if plan.workspace:
-        valid &= _shape(plan, table, plan.real_type, WRITABLE)[1] >= plan.workspace
-    if not valid:
-        return to_python(0)
-    problem.count, problem.table = count, _data(plan, table)
-    if x != plan.nothing:
-        problem.x = _data(plan, x)
-    ys, first, outcomes = _data(plan, y), _data(plan, start), _data(plan, out)
-    thread, work, since = release_gil(), 0, 0
+    if rows != fits or length != outcome_length() or size != n or (starts != 1 and starts != fits):
+        return REFUSED
+    if count != problem.count and (x == nothing or not plan.resizable):
+        return REFUSED
+    if plan.workspace and _shape(plan, scratch, plan.real_type, WRITABLE)[1] < plan.workspace:
+        return REFUSED
+    problem.count, problem.table = count, _data(plan, scratch)
+    if x != nothing and not _take_x(plan, problem, x):
+        return REFUSED
+    if constants != nothing:
+        problem.constants = _data(plan, constants)
+    if sigma != nothing:
+        copy(plugs.settings_length(), as_floats(problem.settings), as_floats(settings))
+        problem.settings = settings
+        if not _take_sigma(plan, problem, sigma, scratch):
+            return REFUSED
+    return _run(plan, problem, fits, _data(plan, y), _data(plan, start), starts > 1, _data(plan, out))
+
+
+@kernel
+def _take_x(plan: Plan, problem: Problem, x: int) -> bool:
+    if _shape(plan, x, plan.real_type, READABLE) != (plan.predictors, problem.count):
+        return False
+    problem.x, size = _data(plan, x), plan.predictors * problem.count
+    for i in range(0, size, WIDTH):
+        values = load_some(problem.x, i, first_lanes(size - i), 0.0)
+        if some(values != values):
+            return False
+    return True
+
+
+@kernel
+def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
+    settings, valid = problem.settings, plan.reweighable != 0
+    settings.absolute, settings.unit, problem.weights = not plan.relative, 1.0, _data(plan, scratch)
+    if as_words(sigma)[TYPE] == plan.float_type:
+        value = as_floats(sigma)[HEAD]
+        settings.unit, problem.weights = value * value, as_floats(0)
+        return valid and 1.0 / LARGEST_SIGMA < value < LARGEST_SIGMA
+    valid &= _shape(plan, sigma, plan.real_type, READABLE) == (1, problem.count) and problem.count > 1
+    valid &= _shape(plan, scratch, plan.real_type, WRITABLE) == (1, problem.count)
+    for i in range(problem.count if valid else 0):
+        value = _data(plan, sigma)[i]
+        problem.weights[i] = 1.0 / (value * value)
+        valid &= (value > 1.0 / LARGEST_SIGMA) & (value < LARGEST_SIGMA)
+    return valid
+
+
+@kernel
+def _run(
+    plan: Plan, problem: Problem, fits: int, ys: Pointer, starts: Pointer, each: bool, out: Pointer
+) -> int:
+    s, thread, work, since, answer = new_state(), 0, POINTS_PER_LOOK - BRIEF, 0, FITTED
     for k in range(fits):
-        problem.y = shifted(ys, k * count * channels())
-        plugs.begin(s, problem, shifted(first, k * parameters() if starts > 1 else 0))
+        problem.y = shifted(ys, k * problem.count * channels())
+        plugs.begin(s, problem, shifted(starts, k * parameters() if each else 0))
         if s.culprit == BAD_START:
+            answer = REFUSED
             break
         going = True
         while going:
-            going = plugs.iterate(s, problem)
-            work += count
+            work += problem.count + WIDTH
             if work > POINTS_PER_LOOK:
-                now, work = clock(), 0
-                since = since or now
-                if now - since > TICKS_PER_LOOK:
-                    take_gil(thread)
-                    if check_signals():
-                        return 0
-                    if plan.cancelled:
-                        return to_python(0)
-                    thread, since = release_gil(), now
-        plugs.report(s, problem.settings, as_outcome(shifted(outcomes, k * outcome_length())))
-    take_gil(thread)
-    return to_python(fits == 0 or s.culprit != BAD_START)
+                work = 0
+                if thread:
+                    now = clock()
+                    since = since or now
+                    if now - since > TICKS_PER_LOOK:
+                        take_gil(thread)
+                        if check_signals():
+                            return RAISED
+                        if plan.cancelled:
+                            return REFUSED
+                        thread, since = 0, now
+                thread = thread or release_gil()
+            going = plugs.iterate(s, problem)
+        plugs.report(s, problem.settings, as_outcome(shifted(out, k * outcome_length())))
+    if thread:
+        take_gil(thread)
+    return answer

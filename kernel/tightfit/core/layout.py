@@ -12,6 +12,7 @@ import numpy as np
 WIDTH = 8  # lanes
 MAX_PARAMETERS = 32
 EPSILON = 2.0**-52
+LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
 DTYPE_WORD = object.__basicsize__ // 8 + 1  # of a PyArray_Descr: its kind, byte order and type number
 
 Vector = Annotated[Any, "vector"]  # a float for each parameter
@@ -71,7 +72,10 @@ class Plan:
     predictors: int
     resizable: int  # whether another x may have another length
     workspace: int  # the length of the table
-    array_type: int  # the addresses of np.ndarray and of None
+    reweighable: int  # whether a call may bring its own sigma,
+    relative: int  # and whether that is then relative
+    array_type: int  # the addresses of np.ndarray, of float and of None
+    float_type: int
     nothing: int
     real_type: int  # the words that describe two dtypes
     data_type: int

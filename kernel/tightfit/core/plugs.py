@@ -18,6 +18,7 @@ central = constant("central")  # whether derivatives are central differences
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
+settings_length = constant("Settings")
 blank_from = constant("State.scale")
 state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
 
@@ -27,6 +28,7 @@ lane_pointer = types.CPointer(lanes)
 
 new_state = allocator(state, "State")
 new_problem = allocator(problem, "Problem")
+new_settings = allocator(settings, "Settings")
 new_partial_sums = allocator(partial_sums, "Sums")
 new_vector = allocator(floats, "parameters")
 new_factors = allocator(floats, "factors")
@@ -66,6 +68,7 @@ SIGNATURES = {
     "c_step": boolean(state, floats, floats),
     "c_result": int64(state, outcome),
     "c_sweep": none(state, problem),
+    "python_refit": int64(int64, types.CPointer(int64), int64, int64),
     "principal_axes": float64(floats, floats, floats, int64),
 }
 

@@ -15,6 +15,7 @@ class Code(NamedTuple):
     routines: tuple[Routine, ...]  # the guess and the canonical form, if the model has them
     addresses: tuple[int, ...]  # the last five fields of a Problem
     tabled: bool  # whether the sweep reads a table
+    python_guess: Any
 
 
 def choose(model: Model, options: Options, channels: int, correlated: bool) -> Recipe:
@@ -45,12 +46,18 @@ def compiled(model: Model, recipe: Recipe, predictors: int) -> Code:
 def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, Any]) -> Code:
     own = None if model.kind == "python" else sweeper(model, recipe)
     read = sweeper(None, recipe) if own is None or recipe.correlated else own
-    routines = tuple(
-        Routine(plug, source, recipe.parameters, predictors, recipe.channels)
-        for plug, source in zip(("guess", "canonical"), sources, strict=True)
-        if source is not None
-    )
-    found = {routine.plug: routine.address() for routine in routines}
+    routines, found, python_guess = [], {}, None
+    for plug, source in zip(("guess", "canonical"), sources, strict=True):
+        routine = Routine(plug, source, recipe.parameters, predictors, recipe.channels)
+        if source is not None and (address := routine.address()):
+            routines.append(routine)
+            found[plug] = address
+        elif source is not None and plug == "guess":
+            python_guess = routine.function()
+        elif source is not None:
+            raise TypeError(
+                "the model's canonical form must be a function that numba compiles without allocating"
+            )
     addresses = (
         read["sweep"],
         read["block"],
@@ -58,4 +65,4 @@ def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, 
         found.get("guess", 0),
         found.get("canonical", 0),
     )
-    return Code(recipe, solver(recipe), routines, addresses, read is not own)
+    return Code(recipe, solver(recipe), tuple(routines), addresses, read is not own, python_guess)

@@ -29,13 +29,25 @@ class Parts(NamedTuple):
 
 
 class Problem:
-    """It never changes, so threads and results can share it. `plan` points into arrays that it keeps alive."""
+    """It never changes, so threads and results can share it. It keeps alive all that `plan` points to."""
 
-    __slots__ = ("code", "count", "limits", "model", "options", "parts", "plan", "settings", "workspace")
+    __slots__ = (
+        "code",
+        "count",
+        "limits",
+        "model",
+        "names",
+        "options",
+        "parts",
+        "plan",
+        "settings",
+        "workspace",
+    )
 
     def __init__(self, parts: Parts) -> None:
-        model, (x, _, missing), weights, limits, options, channels, start, epsilon = self.parts = parts
+        model, (x, _, _), weights, limits, options, channels, start, epsilon = self.parts = parts
         self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
+        self.names = model.names
         if len(model.columns) and model.columns.shape[1] != self.count:
             raise ValueError(
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
@@ -64,9 +76,14 @@ class Problem:
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
                 *(address(model.constants), address(model.columns), address(weights.whitener), 0),
                 *(sweep, block, source, 0 if start else guess, canonical),
-                -1 if options.skip_nan or missing is not None else len(x) if x.ndim > 1 else 1,
-                *(self.resizable, self.workspace),
-                *(id(np.ndarray), id(None), REAL, COMPLEX if channels == 2 else REAL, 0),
+                len(x) if x.ndim > 1 else 1,
+                *(
+                    self.resizable,
+                    self.workspace,
+                    options.noise == "normal" and not code.tabled,
+                    options.scale_errors,
+                ),
+                *(id(np.ndarray), id(float), id(None), REAL, COMPLEX if channels == 2 else REAL, 0),
             )
         )
 
@@ -91,13 +108,23 @@ class Problem:
     def self_contained(self) -> bool:
         """Whether compiled code can take any y as it is, with no help from Python."""
         redone = self.code.recipe.correlated and self.options.skip_nan
-        return self.model.kind != "python" and not redone and self.parts.x.missing is None
+        in_python = self.model.kind == "python" or self.python_guess
+        return not (in_python or redone) and self.parts.x.missing is None
+
+    @property
+    def python_guess(self) -> Any:
+        """The model's guess, if it is needed and numba could not compile it."""
+        return None if self.parts.start else self.code.python_guess
 
     def require_compiled(self) -> None:
         """Refuse a problem whose fits need Python."""
         if self.model.kind == "python":
             raise TypeError(
                 f"a model that runs in Python cannot be called from compiled code: {self.model.reason}"
+            )
+        if self.python_guess:
+            raise TypeError(
+                "numba cannot compile the model's guess without allocating; give the Fitter a start"
             )
         if self.code.recipe.correlated and self.options.skip_nan:
             raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")

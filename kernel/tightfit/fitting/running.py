@@ -63,8 +63,9 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     """One start for all, or one for each curve. What a dict leaves out comes from the guess or the defaults."""
     names, leading = problem.model.names, y.shape[:-1]
     argument = "starts" if leading else "start"
-    if start is None:
+    if start is None and not problem.python_guess:
         return None
+    start = {} if start is None else start
     if by_name(start):
         given = {
             index(names, name, argument): numbers(f"{argument}[{name!r}]", v)[0] for name, v in start.items()
@@ -72,7 +73,7 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
         start = np.zeros((*leading, len(names)))
         if any(free and j not in given for j, free in enumerate(problem.limits.free)):
             for place in np.ndindex(leading):
-                start[place] = _begin(problem, y[place], None)[0]["point"]
+                start[place] = _guess(problem, y[place])
         for j, value in given.items():
             if value.shape not in ((), leading):
                 raise ValueError(f"{argument}[{names[j]!r}] has shape {value.shape}, not {leading}")
@@ -83,6 +84,15 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     return values
 
 
+def _guess(problem: Problem, y: np.ndarray) -> np.ndarray:
+    if not problem.python_guess:
+        return _begin(problem, y, None)[0]["point"]
+    start = np.array(problem.model.defaults)
+    with np.errstate(all="ignore"):
+        problem.python_guess(problem.parts.x.values.copy(), y.copy(), start)
+    return np.clip(np.where(np.isfinite(start), start, problem.model.defaults), *problem.limits)
+
+
 def run(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray) -> None:
     """Fit one clean curve, and write its Outcome."""
     if problem.code.recipe.correlated and problem.options.skip_nan and np.isnan(y).any():
@@ -90,7 +100,7 @@ def run(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarr
     if problem.model.kind == "python":
         done = _call_back(problem, y, start, out)
     else:
-        done = problem.code.solver.fit(problem.plan, y, start, None, out, _table(problem))
+        done = problem.code.solver.fit(problem.plan, y, start, None, out, _table(problem), None, None)
     if not done:
         assert start is not None
         check_start(problem.model.names, problem.limits, start)
@@ -150,13 +160,11 @@ def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, thread
     cancelled = plan.view(layout.dtype(layout.Plan, n))["cancelled"]
 
     def work(chunks: Iterator[int]) -> None:
-        table = _table(problem)
+        table, fit = _table(problem), problem.code.solver.fit
         for first in chunks:
             part = slice(first, first + size)
             start = starts if each is None else each[part]
-            if cancelled[0] or not problem.code.solver.fit(
-                plan, rows[part], start, None, results[part], table
-            ):
+            if cancelled[0] or not fit(plan, rows[part], start, None, results[part], table, None, None):
                 cancelled[0] = 1
                 return
 

@@ -33,7 +33,7 @@ def set_up(
     """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid."""
     options = checked(given)
     points = predictors(x, options.skip_nan)
-    size = None if hint is None or by_name(hint) else len(hint) if type(hint) is tuple else np.size(hint)
+    size = None if hint is None or by_name(hint) else np.size(hint)
     model = describe(function, points.values, size)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
     if model.kind == "python":
@@ -49,6 +49,12 @@ def set_up(
     return problem.changed(
         model=model.as_python("its compiled form gives another curve than the function does")
     )
+
+
+def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Problem:
+    points = predictors(x, False)
+    found = parts.weights if sigma is None else weights(sigma, None, parts.options, points)
+    return Problem(parts._replace(model=model, x=points, weights=found))
 
 
 def with_start(problem: Problem, start: Any) -> Problem:

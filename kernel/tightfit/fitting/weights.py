@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.layout import LARGEST_SIGMA
 from .arrays import Predictors, fits_shape, numbers, place
 from .options import Options
 
-SMALLEST, LARGEST = 1e-150, 1e150  # so that the square is a normal number
+SMALLEST, LARGEST = 1 / LARGEST_SIGMA, LARGEST_SIGMA
 
 
 class Weights(NamedTuple):
@@ -73,7 +74,7 @@ def _of_sigma(sigma: Any, options: Options, x: Predictors) -> Weights:
             f"{place('sigma', wrong, values)}; it must be positive and finite, from 1e-150 to 1e150"
         )
     if values.ndim == 0:
-        return Weights(True, float(values) ** 2)
+        return Weights(True, float(values * values))
     each = np.where(skipped, math.inf, values)
     return Weights(True, each=np.reciprocal(np.square(each, each), each))
 
