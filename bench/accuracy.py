@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import least_squares
+
 from workloads import Array, Workload, as_real
 
 DISTANCE = 1e-3  # from the optimum, in standard errors

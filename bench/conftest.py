@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 
 import pytest
+
 import timing
 
 TABLES = defaultdict(dict)  # by title, then by row, then by column
@@ -28,7 +29,7 @@ def race(benchmark):
 
 @pytest.fixture
 def record():
-    """`record(title, row, {column: figure})`. A figure may be (value, least, most), with None for no limit."""
+    """`record(title, row, {column: figure})`. A figure may be (value, least, most); None is no limit."""
 
     def add(title, row, figures):
         TABLES[title].setdefault(row, {}).update(figures)
@@ -40,7 +41,7 @@ def _cell(figure):
     value, least, most = figure if isinstance(figure, tuple) else (figure, None, None)
     missed = (least is not None and value < least) or (most is not None and value > most)
     text = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    return text + " (missed)" * missed
+    return text + " (missed)" * bool(missed)
 
 
 def _summarise(rows):

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from workloads import WORKLOADS
 
 import tightfit as tf
+from workloads import WORKLOADS
 
 ALLOWED = 1 << 20  # bytes
 

@@ -1,14 +1,15 @@
 """What each likelihood, each kind of model and each option costs."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from test_workloads import fitter, scipy_fit
-from timing import batch, from_python, with_out
-from workloads import WORKLOADS
 
 import tightfit as tf
+from test_workloads import fitter, scipy_fit
+from timing import Contender, batch, compiled, from_python, with_out
+from workloads import WORKLOADS
 
 
 @pytest.mark.parametrize("name", ["decay", "gauss", "spot"])
@@ -78,7 +79,17 @@ def test_kinds_of_model(name, by_points, race, record):
 
 
 def test_two_threads(race, record):
+    """Beside it, what the machine gives to two fits that share nothing."""
     w = WORKLOADS["spot"]()
     ours = fitter(w)
-    times = race(41, one=batch(ours, w.ys, w.starts, 1), two=batch(ours, w.ys, w.starts, 2))
-    record("Threads", "spot", {"two over one ×": (times["one"] / times["two"], 1.8, None)})
+    halves = [compiled(ours, w.x, w.ys[k::2].copy(), w.starts[k::2].copy()).run for k in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        times = race(
+            61,
+            one=batch(ours, w.ys, w.starts, 1),
+            two=batch(ours, w.ys, w.starts, 2),
+            in_turn=Contender(lambda: [run() for run in halves]),
+            abreast=Contender(lambda: list(pool.map(lambda run: run(), halves))),
+        )
+    record("Two threads over one", "`fit_many`", {"×": (times["one"] / times["two"], 1.8, None)})
+    record("Two threads over one", "two separate loops", {"×": times["in_turn"] / times["abreast"]})

@@ -5,11 +5,12 @@ import time
 import numpy as np
 import pytest
 from numba import njit
-from test_workloads import fitter, scipy_fit
-from timing import from_python, with_out
-from workloads import WORKLOADS, gauss, simulate
 
 import tightfit as tf
+from test_workloads import fitter, scipy_fit
+from tightfit.core.lanes import fma, some, spread
+from timing import Contender, batch, from_python, with_out
+from workloads import WORKLOADS, gauss, simulate
 
 
 def against_scipy(w, race, rounds):
@@ -47,6 +48,34 @@ def lines(x, *values):
 def test_parameters(count, race, record):
     w = simulate("parameters", lines, np.linspace(-3, 2.5 * count, 1000), np.ones(count), 0.05, fits=5)
     record("Growth: P parameters on 1,000 points", str(count), against_scipy(w, race, 7))
+
+
+@njit
+def multiply_add(turns, first):
+    """Twelve independent chains, which keep every unit busy."""
+    a, b, c = spread(first), spread(first + 1), spread(first + 2)
+    d, e, f = a * b, b * c, c * c
+    g, h, i, j, k, m = -a, -b, -c, -d, -e, -f
+    for _ in range(turns):
+        a, b, c, d = fma(a, 0.5, 1.0), fma(b, 0.5, 1.0), fma(c, 0.5, 1.0), fma(d, 0.5, 1.0)
+        e, f, g, h = fma(e, 0.5, 1.0), fma(f, 0.5, 1.0), fma(g, 0.5, 1.0), fma(h, 0.5, 1.0)
+        i, j, k, m = fma(i, 0.5, 1.0), fma(j, 0.5, 1.0), fma(k, 0.5, 1.0), fma(m, 0.5, 1.0)
+    return some(a + b + c + d + e + f + g + h + i + j + k + m > 0.0)
+
+
+def test_the_arithmetic_limit(race, record):
+    """In its assembly, a Gaussian's sweep has 8 operations for the model, 20 for exp and 17 for the sums."""
+    w = simulate("limit", gauss, np.linspace(-5, 5, 1600), (10, 0.3, 1.1, 1), 0.2, fits=20)
+    ours, turns = fitter(w), 30_000
+    blocks = int(ours.fit_many(w.ys, w.starts).evaluations.sum()) * len(w.x) // 8
+    sweep = Contender(batch(ours, w.ys, w.starts).run, blocks)
+    times = race(101, sweep=sweep, peak=Contender(lambda: multiply_add(turns, 1.0), 12 * turns))
+    figures = {"ns for 8 points": 1e3 * times["sweep"], "ns for one fused multiply-add": 1e3 * times["peak"]}
+    record(
+        "The arithmetic limit",
+        "Gaussian",
+        figures | {"share of the limit": 45 * times["peak"] / times["sweep"]},
+    )
 
 
 @njit

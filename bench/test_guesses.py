@@ -1,17 +1,14 @@
-"""What a ready model's guess costs: the time of a fit with no start, over that of a fit from a good start.
+"""What a ready model's guess costs: a fit with no start, over a fit from a good start."""
 
-Run with `pytest bench/test_guesses.py -s`.
-"""
-
-import time
 from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
 
 import tightfit as tf
+from timing import batch
 
-ROUNDS, POINTS_PER_ROUND, NOISE = 40, 30_000, 0.1
+POINTS_PER_ROUND, NOISE = 30_000, 0.1
 PERIODIC = ("sine", "damped_sine")
 
 
@@ -55,7 +52,7 @@ def positions(name: str, count: int) -> Any:
 
 
 @pytest.mark.parametrize(("name", "count"), [(name, n) for name, case in CASES.items() for n in case.sizes])
-def test_a_guess_costs_little(name: str, count: int) -> None:
+def test_a_guess_costs_little(name, count, race, record):
     model, (truth, scales, _), x = tf.models.by_name(name), CASES[name], positions(name, count)
     assert model is not None
     rng, fits = np.random.default_rng(0), POINTS_PER_ROUND // count
@@ -63,14 +60,8 @@ def test_a_guess_costs_little(name: str, count: int) -> None:
     ys = curve + noise[0] + (1j * noise[1] if np.iscomplexobj(curve) else 0)
     shape = fits, len(truth)
     starts = truth + scales * rng.uniform(0.1, 0.2, shape) * rng.choice([-1, 1], shape)
-    fitter, seconds = tf.Fitter(model, x), np.zeros((ROUNDS, 2))
-    for turn, side in np.ndindex(seconds.shape):
-        begun = time.perf_counter()
-        results = fitter.fit_many(ys, (starts, None)[side], threads=1)
-        seconds[turn, side] = time.perf_counter() - begun
-    given, guessed = seconds.min(axis=0) / fits * 1e6
-    print(
-        f"\n{name:28}{count:5} points {guessed:7.2f} µs / {given:6.2f} µs = {guessed / given:4.1f}", end=" "
-    )
-    assert results.ok.mean() > 0.9
-    assert guessed / given <= (10 if name in PERIODIC else 3)
+    fitter, size = tf.Fitter(model, x), "small" if count < 1000 else "large"
+    times = race(40, given=batch(fitter, ys, starts), guessed=batch(fitter, ys, None))
+    assert fitter.fit_many(ys).ok.mean() > 0.9
+    ratio = times["guessed"] / times["given"], None, 10 if name in PERIODIC else 3
+    record("No start, over a good start", name, {f"{size}: µs": times["guessed"], f"{size}: ratio": ratio})

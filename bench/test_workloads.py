@@ -5,12 +5,12 @@ import os
 import numpy as np
 import pytest
 import scipy.optimize
+
+import tightfit as tf
 import tiny_solver
 from accuracy import find_optimum, loosest_tolerance
 from timing import Contender, batch, compiled, from_python, with_out
 from workloads import WORKLOADS, as_real
-
-import tightfit as tf
 
 TARGET = "avx2" if os.environ.get("TIGHTFIT_CPU") == "haswell" else "native"
 

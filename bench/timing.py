@@ -58,7 +58,7 @@ def compiled(fitter: tf.Fitter, x: Any, ys: Any, starts: Any) -> Contender:
     """The fits in a user's `@njit` loop, covariance included."""
     kernel, state, values = fitter.kernel, fitter.new_state(), np.empty_like(starts)
 
-    @njit
+    @njit(nogil=True)
     def loop(x: Any, ys: Any, starts: Any, state: Any, values: Any) -> None:
         for i in range(len(ys)):
             kernel(x, ys[i], starts[i], state)

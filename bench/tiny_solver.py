@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
+
 from workloads import Array, Workload, as_real
 
 SOURCE = Path(__file__).with_suffix(".cpp")

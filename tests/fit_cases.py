@@ -42,7 +42,7 @@ def case(n, seed):
 
 
 def assert_agrees(result, at, observed=False, digits=1e-6):
-    """With an `Expansion` at the optimum. Its differences are good to `digits`, times the condition number."""
+    """With an `Expansion` at the optimum. Its derivatives are good to `digits`, before conditioning."""
     assert result.ok, result.message
     expected = np.array(at.covariance(observed))
     free = np.diag(expected) > 0

@@ -81,7 +81,9 @@ def counts(tmp_path_factory, missing):
     if sys.platform != "linux" or not shutil.which("gcc"):
         missing("the counting allocator needs Linux and gcc")
     library = tmp_path_factory.mktemp("heap") / "counter.so"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=COUNTER, text=True, check=True)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=COUNTER, text=True, check=True
+    )
     environment = os.environ | {"LD_PRELOAD": str(library), "PYTHONMALLOC": "malloc"}
     done = subprocess.run([sys.executable, "-c", SCRIPT], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -1,11 +1,12 @@
-"""Whatever the data and the start, a fit ends, and a success is an optimum by the reference's own gradient."""
+"""Whatever the data and the start, a fit ends. A success is an optimum by the reference's gradient."""
 
 import numpy as np
 import pytest
-import tightfit as tf
-import tightfit_reference as ref
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+
+import tightfit as tf
+import tightfit_reference as ref
 from tightfit import Status
 
 X = np.linspace(0.5, 6, 24)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import tightfit as tf
 import tightfit_reference as ref
 

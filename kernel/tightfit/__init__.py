@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .api.fitter import Fitter, fit
+from .api.fitter import Fitter
+from .api.once import fit
 from .api.result import FitError, Result
 from .core.status import Status
 

@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numba import njit
+
 import tightfit as tf
 from decays import START, YS, T, Y, decay, same
-from numba import njit
 from tightfit import Status
 from tightfit.compiler import programs
 

@@ -5,8 +5,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-import tightfit as tf
 import xarray as xr
+
+import tightfit as tf
 from decays import START, YS, T, Y, decay, same
 
 

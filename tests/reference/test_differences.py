@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from tightfit_reference import central_differences
 
 x = np.linspace(-5, 5, 21)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
+
 from tightfit_reference import axes, matrices, rotation
 
 seeds, sizes = st.integers(0, 2**32), st.integers(1, 12)

@@ -2,12 +2,13 @@ import math
 
 import numpy as np
 import pytest
-import tightfit_reference as ref
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import optimize
+
+import tightfit_reference as ref
 
 FREE, POSITIVE = (-math.inf, math.inf), (0, math.inf)
 seeds = st.integers(0, 2**32)

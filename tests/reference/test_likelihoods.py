@@ -3,12 +3,13 @@ import math
 import mpmath
 import numpy as np
 import pytest
-import tightfit_reference as ref
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import special, stats
+
+import tightfit_reference as ref
 
 t = [0.0, 1.0, 2.0, 3.0, 4.0]
 y = [5.0, 3.0, 4.0, 0.0, 1.0]

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..api.fitter import Fitter, Model, fit
+from ..api.fitter import Fitter
+from ..api.once import Model, fit
 from ..api.result import Result
 
 

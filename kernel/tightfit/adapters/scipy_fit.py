@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..api.fitter import fit
+from ..api.once import fit
 from ..api.outcome import STATUS
 from ..api.result import Result
 from ..core.status import Status

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..api.fitter import Fitter, Model
+from ..api.fitter import Fitter
+from ..api.once import Model
 from ..core.status import Status
 from ..fitting.parameters import as_start, index
 

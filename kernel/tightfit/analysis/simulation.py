@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import layout
 from ..core.status import Status
+from ..fitting.batches import run_many
 from ..fitting.curves import curve
 from ..fitting.problem import Problem
-from ..fitting.running import run_many
 from .noise import Noise
 from .propagation import WEAKEST
 from .report import Report, Reported, rounded

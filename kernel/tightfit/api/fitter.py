@@ -1,4 +1,4 @@
-"""The two ways to fit: `fit` for one curve, and a `Fitter` for many."""
+"""`Fitter`: many curves of one model."""
 
 import operator
 import os
@@ -10,78 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.front import describe
-from ..core import layout
-from ..fitting.arrays import FLOAT
+from ..fitting.batches import run_many
+from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
-from ..fitting.running import run, run_many, take_data, take_start
-from ..fitting.setup import from_template, set_up, with_data, with_start
-from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
-from .outcome import STATUS, slot_places
-from .result import FitError, Result
+from ..fitting.setup import set_up, with_data, with_start
+from ..fitting.shortcuts import Deferred, attempt
+from .once import Model, blank, fit_once, own_copy
+from .outcome import slot_places
+from .result import Result
 
-Model = Callable[..., Any] | str
 _PLACES = slot_places()
-
-
-def fit(model: Model, x: Any, y: Any, start: Any = None, *, check: bool = True, **options: Any) -> Result:
-    """Find the parameters of `model(x, *parameters)` that make `y` most likely.
-
-    `model` is a function, a formula such as "a*exp(-x/tau)+c", or a member of `tightfit.models`. `start` is a
-    sequence or a dict by name; without it, the model's guess is used, else its default arguments, else ones.
-    The options are those of `Fitter`. A fit that fails raises `FitError`, unless `check` is false.
-    """
-    result = _fit_again(model, x, y, start, options)
-    if result is None:
-        result = _fit_once(set_up(model, x, start, **options), y, start)
-    if check and result._buffer.view(np.int64)[STATUS] != 1:
-        raise FitError(result)
-    return result
-
-
-def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, Any]) -> Result | None:
-    """The quick way, for plain arrays: on the template of the first such fit, which this may be."""
-    if type(x) is not np.ndarray or type(y) is not np.ndarray or not 1 < y.size <= MOST_POINTS:
-        return None
-    listed = type(start) is tuple or type(start) is list or (type(start) is np.ndarray and start.ndim == 1)
-    if not (listed or start is None) or x.dtype is not FLOAT or x.shape[-1:] != y.shape or x.ndim > 2:
-        return None
-    model, shared = describe(function, x, len(start) if listed else None), options.copy()
-    sigma = shared.pop("sigma", None)
-    key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
-    template = recall(key)
-    if template is None:
-        if key is None:
-            return None
-        remember(key, set_up(function, x, start, **shared))
-        if (template := recall(key)) is None:
-            return None
-    x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), _own(sigma)
-    if not attempt(template.fit, template.plan, y, start, x, buffer, model.constants, sigma):
-        return None
-    return Result(Deferred(model.names, from_template, (template.parts, model, x, sigma)), buffer, y)
-
-
-def _own(value: Any) -> Any:
-    """A copy that a deferred problem can keep, in a form that compiled code takes."""
-    return (
-        value.copy()
-        if type(value) is np.ndarray
-        else float(value)
-        if isinstance(value, float | int)
-        else value
-    )
-
-
-def _blank(problem: Problem) -> np.ndarray:
-    return np.zeros(layout.slots(layout.Outcome, len(problem.model.names)))
-
-
-def _fit_once(problem: Problem, y: Any, start: Any) -> Result:
-    problem, data = take_data(problem, y)
-    data, buffer = data.copy(), _blank(problem)
-    run(problem, data, take_start(problem, start, data), buffer)
-    return Result(problem, buffer, data)
 
 
 class Fitter:
@@ -117,7 +55,7 @@ class Fitter:
             vars(self)["fit"] = problem.code.solver.bind_refit(own)
 
     def _attach(self, problem: Problem) -> None:
-        self._problem, self._plan, self._length = problem, problem.plan, len(_blank(problem))
+        self._problem, self._plan, self._length = problem, problem.plan, len(blank(problem))
         self._direct: Callable[..., Any] = problem.code.solver.fit
         if not problem.self_contained:
             self._direct = lambda *arguments: False
@@ -155,7 +93,7 @@ class Fitter:
         problem, buffer = self._problem, np.empty(self._length) if out is None else out._buffer
         source: Problem | Deferred = problem
         if sigma is not None or (x is not None and out is None):
-            x, sigma = _own(x), _own(sigma)
+            x, sigma = own_copy(x), own_copy(sigma)
             source = Deferred(problem.names, with_data, (problem, x, sigma))
         if not attempt(self._direct, self._plan, y, start, x, buffer, None, sigma):
             return self._convert_and_fit(y, start, x, sigma, out)
@@ -168,7 +106,7 @@ class Fitter:
         if out is not None and out._buffer.shape != (self._length,):
             raise ValueError(f"out must be the result of a single fit with {len(self.names)} parameters")
         problem = self._problem if x is None and sigma is None else with_data(self._problem, x, sigma)
-        result = _fit_once(problem, y, start)
+        result = fit_once(problem, y, start)
         if out is None:
             return result
         out._buffer[:], out._source, out._y = result._buffer, result._source, None
@@ -236,7 +174,7 @@ class Fitter:
 
 
 class _Refit(tuple[Any, ...]):
-    """The `self` of the builtin `fit`. It unpickles as a Fitter, so `fitter.fit` can go to another process."""
+    """The `self` of the builtin `fit`. It unpickles as a Fitter, so that `fitter.fit` pickles."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (Fitter,), self[4]
@@ -246,9 +184,9 @@ def _with_table(problem: Problem) -> Callable[..., Any]:
     """The compiled fit, with a workspace for each thread."""
     own = threading.local()
 
-    def direct(plan: np.ndarray, y: Any, start: Any, x: Any, out: np.ndarray, _: Any, *rest: Any) -> Any:
+    def direct(plan: Any, y: Any, start: Any, x: Any, out: Any, _: Any, constants: Any, sigma: Any) -> Any:
         if not hasattr(own, "table"):
             own.table = np.zeros(problem.workspace)
-        return problem.code.solver.fit(plan, y, start, x, out, own.table, *rest)
+        return problem.code.solver.fit(plan, y, start, x, out, own.table, constants, sigma)
 
     return direct

@@ -63,7 +63,7 @@ def message(result: "Outcome") -> str:
             )
         case Status.TOO_FEW_POINTS:
             free = int(result._problem.limits.free.sum())
-            return f"Too few points: {result.dof + free} for {free} free parameters. Add data, or fix some of them."
+            return f"Too few points: {result.dof + free} for {free} free parameters. Add data, or fix some."
     return "The fit has not been run."
 
 

@@ -97,7 +97,7 @@ class Outcome:
 
     @property
     def chi_square(self) -> Any:
-        """Σ (r/σ)², or Σ r² without sigma. For counts the deviance, and under a robust loss twice the loss."""
+        """Σ (r/σ)², or Σ r² without sigma. For counts the deviance; for a robust loss, twice that."""
         return self._number("chi_square")
 
     @property
@@ -107,7 +107,7 @@ class Outcome:
 
     @property
     def p_value(self) -> Any:
-        """The chance of a worse χ² from a correct model; of Pearson's, for counts. NaN if noise is estimated."""
+        """The chance of a worse χ² from a correct model; Pearson's, for counts. NaN for estimated noise."""
         options = self._problem.options
         if options.loss or not self._problem.absolute:
             return np.full(self.shape, np.nan) if self.shape else np.nan

@@ -12,9 +12,9 @@ import numpy as np
 from ..analysis.levels import ONE_SIGMA, radius
 from ..core.status import Status
 from ..fitting import curves, setup
+from ..fitting.intake import take_data
 from ..fitting.parameters import index
 from ..fitting.problem import Problem
-from ..fitting.running import take_data
 from .outcome import Estimate, Outcome
 
 if TYPE_CHECKING:

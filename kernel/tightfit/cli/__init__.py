@@ -10,7 +10,7 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     if importlib.util.find_spec("click") is None:
-        return _complain("the command needs an extra: pip install 'tightfit[cli]'")
+        return _complain("the command needs the extra 'cli': in a clone, pip install '.[cli]'")
     import click
 
     from .command import command

@@ -160,8 +160,8 @@ def _pairs(a: Lanes, b: Lanes) -> Lanes:
 @unrolled
 def _reduce(sums: Pointer, totals: Pointer) -> None:
     """Add up the lanes of each sum, eight sums at a time, as a tree in a fixed order."""
-    for group in range(sums_length() >> 3):
-        k = group * WIDTH
+    for eighth in range(sums_length() >> 3):
+        k = eighth * WIDTH
         low = _pairs(_pairs(sums[k], sums[k + 1]), _pairs(sums[k + 2], sums[k + 3]))
         high = _pairs(_pairs(sums[k + 4], sums[k + 5]), _pairs(sums[k + 6], sums[k + 7]))
         store(totals, k, _pairs(low, high) - WIDTH * SEED)

@@ -43,7 +43,7 @@ def tabulate(s: State, problem: Problem) -> None:
 
 @kernel
 def whiten(s: State, problem: Problem) -> None:
-    """With a covariance C Cᵗ of the data, rewrite the table so that y − f and J become C⁻¹ times themselves."""
+    """With a covariance C Cᵗ of the data, rewrite the table so that C⁻¹ multiplies y − f and J."""
     if problem.source:
         tabulate(s, problem)
     each, stride = outputs() >> channels() - 1, _stride(problem.count)
@@ -57,7 +57,7 @@ def whiten(s: State, problem: Problem) -> None:
 
 @outlined
 def _shift(problem: Problem, channel: int, f: Pointer, sign: float) -> None:
-    """Take y from f and f from its values at the nodes, so that small numbers are whitened; or add them back."""
+    """Take y from f, and f from its values at the nodes, to whiten small numbers; or add them back."""
     each, stride = outputs() >> channels() - 1, _stride(problem.count)
     for i in range(0, problem.count, WIDTH):
         kept, before = weights(problem, i) > 0.0, load(f, i)

@@ -29,7 +29,7 @@ def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.
     if value.dtype is FLOAT and dtype is float and value.flags.carray:
         return value, mask
     try:
-        return np.require(value, dtype, "CA").view(dtype), mask  # an equal dtype may be spelt otherwise
+        return np.require(value, dtype, ["C", "A"]).view(dtype), mask  # an equal dtype may be spelt otherwise
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold numbers: {error}") from None
 
@@ -55,8 +55,8 @@ def predictors(x: Any, skip_nan: bool) -> Predictors:
     shape = values.shape[values.ndim > 1 :]
     if values.ndim > 1 and not 0 < len(values) <= MOST_PREDICTORS:
         raise ValueError(
-            f"x has shape {values.shape}, which means {len(values)} predictors, and the limit is {MOST_PREDICTORS}; "
-            "give one row to each predictor"
+            f"x has shape {values.shape}, which means {len(values)} predictors; "
+            f"the limit is {MOST_PREDICTORS}. Give one row to each predictor"
         )
     values = values.reshape(len(values), -1).copy() if values.ndim > 2 else values.copy()
     gaps = np.isnan(values)
@@ -65,11 +65,11 @@ def predictors(x: Any, skip_nan: bool) -> Predictors:
     mask = np.zeros_like(gaps) if mask is None else mask.reshape(values.shape)
     if not skip_nan and (gaps & ~mask).any():
         raise ValueError(f"{place('x', gaps & ~mask, values)}; pass skip_nan=True to leave such points out")
-    return Predictors(values, shape, np.atleast_2d(gaps | mask).any(axis=0))
+    return Predictors(values, shape, np.asarray(np.atleast_2d(gaps | mask).any(axis=0)))
 
 
 def fits_shape(given: tuple[int, ...], x: Predictors) -> bool:
-    """Whether an array of this shape has one value for each point. An image may go with its flattened grid."""
+    """Whether an array of this shape has a value for each point. An image may go with a flattened grid."""
     squeezed, count = tuple(length for length in given if length != 1), x.values.shape[-1]
     if squeezed in (tuple(length for length in x.shape if length != 1), (count,)):
         return True

@@ -14,9 +14,10 @@ from ..compiler.export.text import check_names
 from ..compiler.front.formula import Formula
 from ..core import layout
 from .curves import curve
+from .intake import take_data, take_start
 from .problem import Problem
 from .records import blank
-from .running import run, take_data, take_start
+from .running import run
 from .setup import with_start
 
 NOISE = 0.01  # of the simulated curve's range, where no sigma is given

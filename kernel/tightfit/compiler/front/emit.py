@@ -38,7 +38,8 @@ some:
   %live = icmp slt <{n} x i64> <{order}>, %counts
   %first = load <1 x double>, ptr %start, align 8
   %firsts = shufflevector <1 x double> %first, <1 x double> poison, <{n} x i32> zeroinitializer
-  %masked = call <{n} x double> @llvm.masked.load.v{n}f64.p0(ptr %start, <{n} x i1> %live, <{n} x double> %firsts)
+  %masked = call <{n} x double> @llvm.masked.load.v{n}f64.p0(
+    ptr %start, <{n} x i1> %live, <{n} x double> %firsts)
   ret <{n} x double> %masked
 }}"""
 

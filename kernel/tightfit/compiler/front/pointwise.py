@@ -14,6 +14,7 @@ from .emit import EVALUATE, LANES, PREPARE, Emitted, Writer
 from .snapshot import Frozen, Uncompilable, snapshot
 
 _PROBED = 16  # points
+_MOST_INLINED = 20_000  # lines of IR
 _REMEMBERED = 256  # models
 
 
@@ -74,25 +75,37 @@ def examine(model: Any, x: np.ndarray, defaults: tuple[float, ...]) -> tuple[Has
     return key, verdict
 
 
-def _define_block(module: dict[str, None], point: Point) -> None:
-    """block(rows, parameters..., result): the function at eight points, real parts and then imaginary."""
-    writer = Writer(module, wide=False)
-    values = [f"double %p{j}" for j in range(point.parameters)]
+def _define_block(module: dict[str, None], point: Point, channels: int) -> None:
+    """block(rows, hoisted, result): the outputs at eight points, one point after another.
+
+    A short function is inlined at every node of the differences, so that they share what they have in common.
+    """
+    writer, n = Writer(module, wide=False), point.parameters
     writer.lines += ["entry:", "br label %loop", "loop:", "%lane = phi i64 [0, %entry], [%next, %loop]"]
     rows = [writer.load(writer.address("%rows", r, LANES), "%lane") for r in range(point.predictors)]
-    arguments = ", ".join([*(f"double {row}" for row in rows), *values])
-    both = writer.let(f'call [2 x double] @"tightfit.point"({arguments})')
-    for part in range(2):
-        number = writer.let(f"extractvalue [2 x double] {both}, {part}")
-        writer.store(number, writer.address("%result", part, LANES), "%lane")
+    hoisted = [writer.load("%hoisted", slot) for slot in range(3 * n)]
+    variants = [hoisted[:n]] + [
+        [*hoisted[: k % n], hoisted[k], *hoisted[k % n + 1 : n]] for k in range(n, 3 * n)
+    ]
+    manner = "alwaysinline" if point.ir.count("\n") * len(variants) <= _MOST_INLINED else "noinline"
+    for k, values in enumerate(variants):
+        both = writer.let(
+            f'call [2 x double] @"tightfit.point"(double {", double ".join(rows + values)}) {manner}'
+        )
+        for channel in range(channels):
+            number = writer.let(f"extractvalue [2 x double] {both}, {channel}")
+            writer.store(number, writer.address("%result", channel * len(variants) + k, LANES), "%lane")
     writer.lines += ["%next = add i64 %lane, 1", f"%more = icmp ult i64 %next, {WIDTH}"]
-    writer.lines += ["br i1 %more, label %loop, label %done", "done:"]
-    writer.define(f"internal void @block(ptr %rows, {', '.join(values)}, ptr %result) noinline")
+    writer.lines += ["br i1 %more, label %loop, label %done, !llvm.loop !9000000", "done:"]
+    writer.define(
+        "internal void @block(ptr noalias %rows, ptr noalias %hoisted, ptr noalias %result) noinline"
+    )
+    module['!9000000 = distinct !{!9000000, !{!"llvm.loop.unroll.disable"}}'] = None
 
 
 def emit(point: Point, channels: int) -> Emitted:
     module, n = {point.ir: None}, point.parameters
-    _define_block(module, point)
+    _define_block(module, point, channels)
 
     writer = Writer(module, wide=False)
     for k, array in enumerate(["%trial", "%above", "%below"]):
@@ -101,16 +114,9 @@ def emit(point: Point, channels: int) -> Emitted:
     writer.define(f"void {PREPARE} alwaysinline")
 
     writer = Writer(module, wide=True)
-    writer.lines += [f"%rows = alloca {LANES}, i64 {point.predictors}", f"%result = alloca {LANES}, i64 2"]
+    writer.lines.append(f"%rows = alloca {LANES}, i64 {point.predictors}")
     for r in range(point.predictors):
         writer.store(writer.row("%x", r), "%rows", r, LANES)
-    hoisted = [writer.load("%hoisted", slot) for slot in range(3 * n)]
-    variants = [hoisted[:n]] + [
-        [*hoisted[: k % n], hoisted[k], *hoisted[k % n + 1 : n]] for k in range(n, 3 * n)
-    ]
-    for k, values in enumerate(variants):
-        writer.lines.append(f"call void @block(ptr %rows, double {', double '.join(values)}, ptr %result)")
-        for channel in range(channels):
-            writer.store(writer.load("%result", channel, LANES), "%out", channel * len(variants) + k, LANES)
+    writer.lines.append("call void @block(ptr %rows, ptr %hoisted, ptr %out)")
     writer.define(f"void {EVALUATE} alwaysinline")
     return Emitted("\n".join(module) + "\n", 3 * n)

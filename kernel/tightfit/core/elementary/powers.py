@@ -3,7 +3,7 @@
 import math
 
 from ..jit import kernel
-from ..lanes import Lanes, bits, copysign, fma, rarely, where
+from ..lanes import Lanes, copysign, fma, rarely, where
 from .binary64 import FRACTION_BITS
 from .exponential import exp_of_sum
 from .logarithm import long_log

@@ -22,30 +22,33 @@ LEAST_MEAN = 1e-280
 
 @kernel
 def _poisson(s: State, mean: Lanes, y: Lanes, kept: Lanes, sums: Sums) -> tuple[Lanes, Lanes]:
-    noise, empty = s.noise, y == 0.0
-    edge = where(empty, noise.margin, noise.softness * y)
-    m = where(empty, greater(noise.least_mean, mean), greater(edge, mean))
+    noise, m, empty = s.noise, mean, y == 0.0
+    edge = noise.softness * y
+    delicate = rarely(kept & ~(mean > greater(edge, greater(noise.least_mean, noise.margin))) | (y < 0.0))
+    if delicate:
+        edge = where(empty, noise.margin, edge)
+        m = where(empty, greater(noise.least_mean, mean), greater(edge, mean))
     w = where(kept, 1.0 / m, 0.0)
-    ratio, residual = y * w, where(empty, -mean, y - m)
-    force = where(empty & kept, -1.0, residual * w)
-    # The middle term is what the ratio lost in rounding: it keeps the cost of large counts exact.
-    half = fma(y, log(where(empty, 1.0, ratio)), fma(-ratio, m, y)) - residual
-    sums.cost = fma(half, 2.0, sums.cost)
+    ratio, residual = y * w, y - m
+    force, lost = residual * w, fma(-ratio, m, y)  # what the ratio lost keeps the cost of large counts exact
+    if delicate:
+        residual, force = where(empty, -mean, residual), where(empty & kept, -1.0, force)
+    sums.cost = fma(fma(y, log(where(empty, 1.0, ratio)), lost) - residual, 2.0, sums.cost)
     sums.pearson = fma(force, residual, sums.pearson)
-    sums.size += where(y < 0.0, math.nan, y + 1.0)
+    sums.size += y
+    if not delicate:
+        return w, force
+    beyond = kept & (mean < edge)
+    under = where(beyond, mean - edge, 0.0)
+    stiffness = where(beyond, where(empty, noise.penalty, ratio * w), 0.0)
+    negative = where(beyond & empty, lesser(mean, 0.0), 0.0)
+    sums.cost += where(beyond, under * (stiffness * under - where(empty, 0.0, force + force)), 0.0)
+    sums.size += where(y < 0.0, math.nan, 1.0)  # so that the rounding of no counts at all is not 0
     sums.capped += where(kept & empty & (mean < m), 1.0, 0.0)
-    under = lesser(mean - edge, 0.0)
-    if rarely(kept & (under < 0.0)):
-        beyond = kept & (under < 0.0)
-        stiffness = where(beyond, where(empty, noise.penalty, ratio * w), 0.0)
-        under = where(beyond, under, 0.0)
-        sums.cost += under * (stiffness * under - where(empty, 0.0, force + force))
-        sums.strained += where(beyond & ~empty, 1.0, 0.0)
-        negative = where(beyond & empty, lesser(mean, 0.0), 0.0)
-        sums.shortfall -= negative
-        sums.shortfall_square += negative * negative
-        return w + stiffness, force - stiffness * under
-    return w, force
+    sums.strained += where(beyond & ~empty, 1.0, 0.0)
+    sums.shortfall -= negative
+    sums.shortfall_square += negative * negative
+    return w + stiffness, force - stiffness * under
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Choosing a step: Gauss-Newton's if it can be trusted, else a shorter one (Moré, 1978), within the bounds."""
+"""Choosing a step: Gauss-Newton's if it can be trusted, else a shorter one (Moré, 1978), within bounds."""
 
 import math
 

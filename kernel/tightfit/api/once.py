@@ -1,0 +1,79 @@
+"""`fit`: one curve, in one call."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..compiler.front import describe
+from ..core import layout
+from ..fitting.arrays import FLOAT
+from ..fitting.intake import take_data, take_start
+from ..fitting.problem import Problem
+from ..fitting.running import run
+from ..fitting.setup import from_template, set_up
+from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
+from .outcome import STATUS
+from .result import FitError, Result
+
+Model = Callable[..., Any] | str
+
+
+def fit(model: Model, x: Any, y: Any, start: Any = None, *, check: bool = True, **options: Any) -> Result:
+    """Find the parameters of `model(x, *parameters)` that make `y` most likely.
+
+    `model` is a function, a formula such as "a*exp(-x/tau)+c", or a member of `tightfit.models`. `start` is a
+    sequence or a dict by name; without it, the model's guess is used, else its default arguments, else ones.
+    The options are those of `Fitter`. A fit that fails raises `FitError`, unless `check` is false.
+    """
+    result = _fit_again(model, x, y, start, options)
+    if result is None:
+        result = fit_once(set_up(model, x, start, **options), y, start)
+    if check and result._buffer.view(np.int64)[STATUS] != 1:
+        raise FitError(result)
+    return result
+
+
+def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, Any]) -> Result | None:
+    """The quick way, for plain arrays: on the template of the first such fit, which this may be."""
+    if type(x) is not np.ndarray or type(y) is not np.ndarray or not 1 < y.size <= MOST_POINTS:
+        return None
+    listed = type(start) is tuple or type(start) is list or (type(start) is np.ndarray and start.ndim == 1)
+    if not (listed or start is None) or x.dtype is not FLOAT or x.shape[-1:] != y.shape or x.ndim > 2:
+        return None
+    model, shared = describe(function, x, len(start) if listed else None), options.copy()
+    sigma = shared.pop("sigma", None)
+    key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
+    template = recall(key)
+    if template is None:
+        if key is None:
+            return None
+        remember(key, set_up(function, x, start, **shared))
+        if (template := recall(key)) is None:
+            return None
+    x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), own_copy(sigma)
+    if not attempt(template.fit, template.plan, y, start, x, buffer, model.constants, sigma):
+        return None
+    return Result(Deferred(model.names, from_template, (template.parts, model, x, sigma)), buffer, y)
+
+
+def own_copy(value: Any) -> Any:
+    """A copy that a deferred problem can keep, in a form that compiled code takes."""
+    return (
+        value.copy()
+        if type(value) is np.ndarray
+        else float(value)
+        if isinstance(value, float | int)
+        else value
+    )
+
+
+def blank(problem: Problem) -> np.ndarray:
+    return np.zeros(layout.slots(layout.Outcome, len(problem.model.names)))
+
+
+def fit_once(problem: Problem, y: Any, start: Any) -> Result:
+    problem, data = take_data(problem, y)
+    data, buffer = data.copy(), blank(problem)
+    run(problem, data, take_start(problem, start, data), buffer)
+    return Result(problem, buffer, data)

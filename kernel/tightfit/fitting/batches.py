@@ -1,0 +1,70 @@
+"""Running a problem on many curves, in threads."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..core import layout
+from .parameters import check_start
+from .problem import Problem
+from .running import new_table, refuse, run
+
+POINTS_PER_THREAD, POINTS_PER_CHUNK = 1 << 15, 1 << 14
+
+
+def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, threads: int | None) -> np.ndarray:
+    """The Outcome of each curve. They do not depend on the number of threads."""
+    n, leading = len(problem.model.names), ys.shape[:-1]
+    outcomes, fits = np.zeros((*leading, layout.slots(layout.Outcome, n))), math.prod(leading)
+    if starts is not None and (starts.ndim == 1 or not fits):
+        check_start(problem.model.names, problem.limits, starts, "starts")
+    rows, results = ys.reshape(fits, problem.count), outcomes.reshape(fits, outcomes.shape[-1])
+    each = None if starts is None or starts.ndim == 1 else starts.reshape(fits, n)
+    if problem.model.kind == "python" or (problem.code.recipe.correlated and problem.options.skip_nan):
+        for k in range(fits):
+            run(problem, rows[k], starts if each is None else each[k], results[k])
+        return outcomes
+    threads = threads or max(1, min(_processors(), ys.size // POINTS_PER_THREAD))
+    size = (
+        max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-fits // threads)))
+        if threads > 1
+        else max(fits, 1)
+    )
+    chunks, plan = iter(range(0, fits, size)), problem.plan.copy()
+    cancelled = plan.view(layout.dtype(layout.Plan, n))["cancelled"]
+
+    def work(chunks: Iterator[int]) -> None:
+        table, fit = new_table(problem), problem.code.solver.fit
+        for first in chunks:
+            part = slice(first, first + size)
+            start = starts if each is None else each[part]
+            if cancelled[0] or not fit(plan, rows[part], start, None, results[part], table, None, None):
+                cancelled[0] = 1
+                return
+
+    _share(work, chunks, min(threads, fits), cancelled)
+    if cancelled[0]:
+        refuse(problem, starts, "starts")
+    return outcomes
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _share(work: Any, chunks: Iterator[int], threads: int, cancelled: np.ndarray) -> None:
+    """This thread works too, and is the one that sees Ctrl-C."""
+    others = [threading.Thread(target=work, args=(chunks,)) for _ in range(threads - 1)]
+    try:
+        for other in others:
+            other.start()
+        work(chunks)
+        for other in others:
+            other.join()
+    except BaseException:
+        cancelled[0] = 1
+        raise

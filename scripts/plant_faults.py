@@ -1,0 +1,113 @@
+"""Plant faults in a copy of the kernel, one at a time, and see that the tests catch each.
+
+Usage: python scripts/plant_faults.py [WORDS]    (only the faults whose names hold these words)
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+CORE = Path("kernel/tightfit/core")
+ROTATION, BLOCKS, ELEMENTARY = (f"tests/core/test_{name}.py" for name in ("rotation", "blocks", "elementary"))
+
+
+def solver(test: str) -> str:
+    return f"tests/core/test_solver.py::test_{test}"
+
+
+NORMAL = solver("normal_noise_matches_the_reference")
+OBSERVED = solver("central_differences_and_the_observed_information")
+BOUNDS = solver("bounds_and_fixed_parameters_match_the_reference")
+ROBUST = solver("robust_losses_match_the_reference")
+
+
+class Fault(NamedTuple):
+    name: str
+    file: str
+    right: str
+    wrong: str
+    tests: str
+
+
+# fmt: off
+FAULTS = [
+    Fault("4.37 as printed", "rotation.py",
+          "0.5 * H[0, 0] - 0.5 * H[1, 1]", "0.5 * H[1, 1] - 0.5 * H[0, 0]", ROTATION),
+    Fault("2θ for θ", "rotation.py", "0.5 * math.atan2", "math.atan2", ROTATION),
+    Fault("a transposed U", "rotation.py",
+          "U[j, i], U[k, i] = c * U[j, i] + s * U[k, i], c * U[k, i] - s * U[j, i]",
+          "U[i, j], U[i, k] = c * U[i, j] + s * U[i, k], c * U[i, k] - s * U[i, j]", ROTATION),
+    Fault("U a reflection", "rotation.py", "U[k, i], -U[j, i]", "U[k, i], U[j, i]", ROTATION),
+    Fault("a sign in 4.38", "rotation.py", "A[k * n + k] -= t", "A[k * n + k] += t", ROTATION),
+    Fault("a forward difference", "differences.py",
+          "return fma(bend, factors[2], chord), bend", "return chord, bend", BLOCKS),
+    Fault("a step that ignores units", "differences.py",
+          "d.width[j] = h * leap", "d.width[j] = h", solver("units_and_order_change_no_answer")),
+    Fault("a sign in the inverse", "matrices.py",
+          "out[j * n + k] = -factor[at(j, k)]", "out[j * n + k] = factor[at(j, k)]", BLOCKS),
+    Fault("a sign in the back substitution", "matrices.py", "fma(-factor[at(j, k)], u, v[k])",
+          "fma(factor[at(j, k)], u, v[k])", solver("a_linear_model_takes_one_iteration")),
+    Fault("Givens keeps its weight", "matrices.py", "weight *= keep", "weight *= 1.0",
+          "tests/test_cases.py::test_a_line_against_unix_time"),
+    Fault("B without weights", "sweep.py", "weighted = w * derivative", "weighted = derivative", NORMAL),
+    Fault("a complex point counted once", "sweep.py", "where(kept, channels(), 0.0)", "where(kept, 1, 0.0)",
+          solver("complex_data_match_the_reference")),
+    Fault("χ² without weights", "likelihoods/normal.py", "fma(force, residual",
+          "fma(residual, residual", NORMAL),
+    Fault("a lost factor of 2 in the deviance", "likelihoods/counts.py", "residual, 2.0,", "residual, 1.0,",
+          solver("poisson_noise_matches_the_reference")),
+    Fault("binomial weights as Poisson's", "likelihoods/counts.py", "(w_up + w_down)", "w_up",
+          solver("binomial_noise_matches_the_reference")),
+    Fault("Huber's K left out", "likelihoods/robust.py", "factor * factor * here", "here", ROBUST),
+    Fault("Cauchy's ψ′ as its weight", "likelihoods/robust.py", "share * (share + share - 1.0)",
+          "share", ROBUST),
+    Fault("a transposed whitener", "table.py", "k * count + i", "i * count + k",
+          solver("correlated_noise_matches_the_reference")),
+    Fault("points for degrees of freedom", "solver/trials.py", "there.points - free", "there.points", NORMAL),
+    Fault("σ for σ²", "solver/report.py", "variance = settings.unit if", "variance = sqrt(settings.unit) if",
+          "tests/test_cases.py::test_a_given_sigma_is_absolute"),
+    Fault("a lost factor of 2 in H", "solver/observed.py",
+          "s.length += abs(s.slope)", "s.length = abs(s.slope)", OBSERVED),
+    Fault("a stop that depends on units", "solver/steps.py", "s.variance, 0.01 * s.rounding)",
+          "s.variance, 1e-10)", solver("units_and_order_change_no_answer")),
+    Fault("a parameter stuck on its bound", "solver/steps.py", "down & (direction[j] < 0.0)", "down", BOUNDS),
+    Fault("errors that respect a bound", "solver/closing.py", "s.omitted != s.idle and", "False and", BOUNDS),
+    Fault("a short ln 2 in exp", "elementary/exponential.py",
+          "r = fma(minus_k, LN2_LOW, exact)", "r = exact", ELEMENTARY),
+]
+# fmt: on
+
+
+def verdict(fault: Fault) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch)
+        shutil.copytree(ROOT / "kernel", copy / "kernel")
+        path = copy / CORE / fault.file
+        path.write_text(path.read_text().replace(fault.right, fault.wrong, 1))
+        environment = os.environ | {"PYTHONPATH": str(copy / "kernel"), "TIGHTFIT_CACHE": str(copy / "cache")}
+        command = [sys.executable, "-m", "pytest", "-xq", "--tb=line", "-p", "no:cacheprovider", fault.tests]
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    if done.returncode == 0:
+        return "MISSED"
+    broken = done.returncode != 1 or "numba.core.errors" in done.stdout
+    return "DID NOT RUN" if broken else "caught"
+
+
+def main() -> None:
+    chosen, missed = [fault for fault in FAULTS if " ".join(sys.argv[1:]) in fault.name], 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for fault, found in zip(chosen, pool.map(verdict, chosen), strict=True):
+            print(f"{found:12}{fault.name}", flush=True)
+            missed += found != "caught"
+    print(f"{len(chosen) - missed} of {len(chosen)} faults caught")
+    sys.exit(missed > 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""The manual stays true: its examples run, and what it names exists."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/fitting.md", "docs/loops.md", "docs/solver.md"])
+def test_the_examples_of_a_page_run_in_order(page):
+    blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S), {}
+    assert blocks
+    for block in blocks:
+        exec(block, names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_map_names_tests_that_exist():
+    named = re.findall(r"`([\w/]+\.py)`: `(test_\w+)`", (ROOT / "docs/equation-map.md").read_text())
+    assert len(named) > 15
+    for file, test in named:
+        assert f"def {test}(" in (ROOT / "tests" / file).read_text()
+
+
+def test_each_planted_fault_still_has_its_place():
+    script = runpy.run_path(str(ROOT / "scripts/plant_faults.py"))
+    for fault in script["FAULTS"]:
+        assert fault.right in (ROOT / script["CORE"] / fault.file).read_text(), fault.name
