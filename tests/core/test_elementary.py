@@ -177,6 +177,12 @@ def test_power_is_accurate_from_underflow_to_overflow(kind):
     assert_within(4, elementary.power, mp.power, x, y)
 
 
+@pytest.mark.parametrize("kind", BASES)
+def test_power_is_accurate_for_modest_exponents(kind):
+    x = BASES[kind]
+    assert_within(4, elementary.power, mp.power, x, np.resize([6, -6, 5.9, -5.7, 1.5, -0.3, 6.1], len(x)))
+
+
 def test_power_of_a_negative_base_needs_an_integer_exponent():
     x, y = np.linspace(-9, -0.1, COUNT), np.resize(np.arange(-40, 40, 0.5), COUNT)
     assert_within(4, elementary.power, mp.power, x, y)

@@ -142,6 +142,7 @@ def test_lengths_are_checked_before_compiled_code_runs():
         lambda: captures.fit(longer, START, x=longer, out=out),
         lambda: fitter.fit_many(YS, np.ones((5, 3))),
         lambda: fitter.kernel(T, longer, START, fitter.new_state()),
+        lambda: fitter.kernel(T, longer[::10], START, fitter.new_state()),
         lambda: fitter.kernel(T, Y, START[:2], fitter.new_state()),
         lambda: fitter.kernel(T, Y, START, np.zeros(3)),
         lambda: weighted.kernel(longer, longer, START, weighted.new_state()),

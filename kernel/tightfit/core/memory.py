@@ -97,7 +97,9 @@ def allocator(kind: types.Type, size: str) -> Any:
     def allocate(context: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, *_: Any) -> ir.Value:
             with builder.goto_entry_block():
-                return builder.alloca(context.get_value_type(kind).pointee, _linked(builder, size))
+                room = builder.alloca(context.get_value_type(kind).pointee, _linked(builder, size))
+            room.align = 64  # lanes that straddle two cache lines are slow to read back
+            return room
 
         return kind(), emit
 

@@ -19,7 +19,7 @@ _pinned: list[Problem] = []  # compiled callers hold the address of the plan, an
 
 
 def _floats(array: Any, size: int, dtype: Any) -> Any:
-    """A pointer to a contiguous array of that dtype, and whether it has that size. None gives null."""
+    """A pointer to an array of that dtype, and whether it is contiguous and of that size. None gives null."""
 
 
 @overload(_floats, strict=False, jit_options={"_nrt": False})
@@ -28,9 +28,17 @@ def _floats_of(array: Any, size: Any, dtype: Any) -> Any:
         return lambda array, size, dtype: (as_floats(0), True)
     if not (isinstance(array, types.Array) and array.dtype == dtype.dtype and array.aligned):
         raise TypingError(f"the kernel needs an array of {dtype.dtype}, not {array}")
-    if array.layout != "C":
-        raise TypingError(f"the kernel needs a contiguous array, not {array}; use np.ascontiguousarray")
-    return lambda array, size, dtype: (address(array), array.size == size)
+    return lambda array, size, dtype: (address(array), array.size == size and _is_contiguous(array))
+
+
+@njit(_nrt=False)
+def _is_contiguous(array: Any) -> bool:
+    """Its type may not tell: the rows that a loop takes from a matrix have an unknown layout."""
+    contiguous, stride = True, array.itemsize
+    for axis in range(array.ndim - 1, -1, -1):
+        contiguous &= array.strides[axis] == stride or array.shape[axis] < 2
+        stride *= array.shape[axis]
+    return contiguous
 
 
 def state_length(problem: Problem) -> int:
@@ -55,9 +63,9 @@ def kernel(problem: Problem) -> Any:
         first, start_fits = _floats(start, n, np.float64)
         out, state_fits = _floats(state, length, np.float64)
         if not (x_fits and y_fits and (x.ndim == 1 or len(x) == predictors)):
-            raise ValueError("x must have a row as long as y for each predictor")
+            raise ValueError("x must have a row as long as y for each predictor, and both be contiguous")
         if not start_fits:
-            raise ValueError("start must be None, or have a value for each parameter")
+            raise ValueError("start must be None, or contiguous with a value for each parameter")
         if not state_fits:
             raise ValueError("state must come from fitter.new_state()")
         state[0] = state[0]  # a read-only state does not compile

@@ -18,11 +18,21 @@ FRACTION = 2**FRACTION_BITS - 1
 def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
     """k and f. Where the logarithm is not finite, k is that logarithm."""
     offset = spread(ROUNDER)
-    if rarely(~((x >= SMALLEST_NORMAL) & (x < math.inf))):
+    if rarely(~_is_normal(x)):
         offset = where(x > 0.0, where(x < math.inf, offset, -x), where(x == 0.0, math.inf, math.nan))
         subnormal = x < SMALLEST_NORMAL
         offset = where(subnormal, offset + 54.0, offset)
         x = where(subnormal, x * 2.0**54, x)
+    return _split(x, offset)
+
+
+@kernel
+def _is_normal(x: Lanes) -> Lanes:
+    return (x >= SMALLEST_NORMAL) & (x < math.inf)
+
+
+@kernel
+def _split(x: Lanes, offset: Lanes) -> tuple[Lanes, Lanes]:
     above = bits(x) - bits(SQRT_HALF)
     k = from_bits((above >> FRACTION_BITS) + bits(ROUNDER)) - offset
     return k, from_bits((above & FRACTION) + bits(SQRT_HALF)) - 1.0
@@ -49,6 +59,16 @@ def log1p(x: Lanes) -> Lanes:
     lost = (x - (rounded - 1.0)) / rounded
     y = fma(k, LN2_HIGH, f + _series(f, fma(k, LN2_LOW, lost)))
     return where(abs(k) < math.inf, where(x == 0.0, x, y), k)
+
+
+@kernel
+def medium_log(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """log x as a sum of two parts, to about 2e-17; and the lanes where that holds: those of a normal x."""
+    k, f = _split(x, spread(ROUNDER))
+    head = fma(k, LN2_HIGH, f)
+    rest = _series(f, fma(k, LN2_LOW, fma(k, LN2_HIGH, -head) + f))
+    high = head + rest
+    return high, head - high + rest, _is_normal(x)
 
 
 @kernel

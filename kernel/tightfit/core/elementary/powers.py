@@ -1,14 +1,15 @@
-"""x^y = exp(y log x). The exponential magnifies an error in log x up to 745 times, hence the long form."""
+"""x^y = exp(y log x). The exponential magnifies an error in log x by y, hence logarithms in two parts."""
 
 import math
 
-from ..jit import kernel
+from ..jit import kernel, outlined
 from ..lanes import Lanes, copysign, fma, rarely, where
 from .binary64 import FRACTION_BITS
 from .exponential import exp_of_sum
-from .logarithm import long_log
+from .logarithm import long_log, medium_log
 
 INTEGERS_ONLY = 2.0**FRACTION_BITS  # no float from here on has a fraction
+MODEST = 6.0  # up to this exponent, `medium_log` is good enough
 
 
 @kernel
@@ -18,18 +19,29 @@ def _is_integer(y: Lanes) -> Lanes:
 
 
 @kernel
+def _raised(high: Lanes, low: Lanes, y: Lanes) -> Lanes:
+    product = y * high
+    return exp_of_sum(product, fma(y, low, fma(y, high, -product)))
+
+
+@outlined
+def _in_general(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    high, low = long_log(abs(x))
+    result, integer = where((y == 0.0) | (high == 0.0), 1.0, _raised(high, low, y)), _is_integer(y)
+    result = where(integer & ~_is_integer(0.5 * y), copysign(result, x), result)
+    result = where(~integer & (x < 0.0) & (x > -math.inf), math.nan, result)
+    return result, where(x > 0.0, high + low, where(x == 0.0, 0.0, math.nan))
+
+
+@kernel
 def power_and_log(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     """x^y, and the log x of its derivative by y. That is taken as 0 at x = 0, where the power is flat."""
-    high, low = long_log(abs(x))
-    product = y * high
-    result = exp_of_sum(product, fma(y, low, fma(y, high, -product)))
-    log = high + low
-    if rarely(~(x > 0.0) | (product != product)):
-        result = where((y == 0.0) | (high == 0.0), 1.0, result)
-        integer = _is_integer(y)
-        result = where(integer & ~_is_integer(0.5 * y), copysign(result, x), result)
-        result = where(~integer & (x < 0.0) & (x > -math.inf), math.nan, result)
-        log = where(x > 0.0, log, where(x == 0.0, 0.0, math.nan))
+    log, low, normal = medium_log(x)
+    usual = normal & (abs(y) <= MODEST)
+    result = _raised(log, low, y)
+    if rarely(~usual):
+        other = _in_general(x, y)
+        return where(usual, result, other[0]), where(usual, log, other[1])
     return result, log
 
 

@@ -79,6 +79,7 @@ def iterate(s: State, problem: Problem) -> bool:
     if s.phase == DONE:
         return False
     settings, phase = problem.settings, _pass(s, problem)
+    adopted = phase == ADOPT
     while phase >= ADOPT:
         if phase == ADOPT:
             phase = adopt(s, settings)
@@ -95,7 +96,8 @@ def iterate(s: State, problem: Problem) -> bool:
     if phase == TRIANGULATE:
         copy(parameters(), s.point, s.trial)
     s.phase = phase
-    place_nodes(s, settings)
+    if not (adopted and phase == TRIANGULATE):  # with other differences than b had, J would not match it
+        place_nodes(s, settings)
     return phase != DONE
 
 
