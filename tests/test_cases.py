@@ -109,6 +109,13 @@ def test_small_units_within_bounds(fit):
     assert np.array(tau) * 1e9 == close([1.439467, 0.017958])
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e-15, 1e15, 1e30])
+def test_a_start_of_zero_says_nothing_of_the_units(fit, unit):
+    assert fit(line, X, LINE * unit, (0, 0)).values / unit == close(LINE_VALUES)
+    result = fit(peak, (NM - 500) * unit, PEAK * unit, (4 * unit, 0, 1.5 * unit, 0))
+    assert result.values / unit == close([5.022937, 0.008455, 1.005468, 0.999820])
+
+
 def test_a_start_on_its_bounds(fit):
     expect(fit(line, X, LINE, (0, 0), bounds={"a": (0, np.inf), "b": (0, np.inf)}), LINE_VALUES, LINE_ERRORS)
 
