@@ -86,22 +86,28 @@ def spin(turns):
     return value
 
 
-def test_latency(race, record):
+def test_latency(record):
     """A million fits of one trace, each followed by a fixed loop that takes as long."""
-    w, clock, count = WORKLOADS["decay"](), time.perf_counter_ns, 1_000_000
+    w, clock = WORKLOADS["decay"](), time.perf_counter_ns
     ours, y, start = fitter(w), w.ys[0], w.starts[0]
-    same, result = [y] * 1000, ours.fit(y, start)
-    rough = race(
-        5, fit=with_out(ours, same, [start] * 1000), spin=from_python(lambda *_: spin(1000), same, same)
-    )
-    turns, stamps = int(1000 * rough["fit"] / rough["spin"]), np.empty((count, 3))
-    for row in stamps:
-        first = clock()
-        ours.fit(y, start, out=result)
-        second = clock()
-        spin(turns)
-        row[:] = 0, second - first, clock() - second
-    (fit, loop), (fit_tail, loop_tail) = np.percentile(stamps[:, 1:], [50, 99.9], axis=0) / 1e3
+    result = ours.fit(y, start)
+
+    def percentiles(count, turns):
+        times = np.empty((count, 2))
+        for row in times:
+            first = clock()
+            ours.fit(y, start, out=result)
+            second = clock()
+            spin(turns)
+            third = clock()
+            row[:] = second - first, third - second
+        return np.percentile(times, [50, 99.9], axis=0) / 1e3
+
+    turns = 200
+    for _ in range(10):
+        fit, loop = percentiles(10_000, turns)[0]
+        turns = max(1, round(turns * fit / loop))
+    (fit, loop), (fit_tail, loop_tail) = percentiles(1_000_000, turns)
     allowed = max(3, loop_tail / loop)
     record(
         "Latency", "decay", {"median µs": fit, "99.9% µs": fit_tail, "ratio": (fit_tail / fit, None, allowed)}
