@@ -69,7 +69,7 @@ recall = _templates.get
 
 
 def remember(key: Any, problem: Problem) -> None:
-    if key is None or not (problem.resizable and problem.self_contained) or problem.model.kind == "python":
+    if key is None or not (problem.resizable and problem.self_contained):
         return
     if len(_templates) >= MOST_REMEMBERED:
         _templates.clear()

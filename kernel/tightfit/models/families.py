@@ -5,9 +5,9 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 
+from ..core.layout import MAX_PARAMETERS
 from .curves import Values, gaussian, guessed, lorentzian, pseudo_voigt
 
-MOST_PARAMETERS = 32
 SHAPES: dict[str, Callable[..., Values]] = {
     "gaussian": gaussian,
     "lorentzian": lorentzian,
@@ -18,7 +18,7 @@ BASELINE = ["offset", "slope", "curvature"]
 
 def polynomial(degree: int) -> Callable[..., Values]:
     """The model c0 + c1 x + ... + c<degree> x^degree."""
-    return _polynomial(_whole("degree", degree, 0, MOST_PARAMETERS - 1))
+    return _polynomial(_whole("degree", degree, 0, MAX_PARAMETERS - 1))
 
 
 def peaks(count: int, shape: str = "gaussian", baseline: int = 0) -> Callable[..., Values]:
@@ -30,7 +30,7 @@ def peaks(count: int, shape: str = "gaussian", baseline: int = 0) -> Callable[..
     if shape not in SHAPES:
         raise ValueError(f"shape must be one of {', '.join(SHAPES)}, not {shape!r}")
     baseline = _whole("baseline", baseline, 0, len(BASELINE) - 1)
-    most = (MOST_PARAMETERS - baseline - 1) // len(_own_names(shape))
+    most = (MAX_PARAMETERS - baseline - 1) // len(_own_names(shape))
     return _peaks(_whole("count", count, 1, most), shape, baseline)
 
 
