@@ -10,7 +10,7 @@ Numba's internals are used here, in `lanes` and in `memory`, and nowhere else in
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import llvmlite.binding as llvm
 from llvmlite import ir
@@ -18,7 +18,13 @@ from numba import types
 from numba.core import cgutils, compiler
 from numba.core.codegen import CPUCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.funcdesc import PythonFunctionDescriptor
+from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
+from numba.core.rewrites.static_getitem import RewriteConstGetitems
+from numba.core.ssa import reconstruct_ssa
+from numba.core.targetconfig import ConfigStack
+from numba.core.typed_passes import PreLowerStripPhis, type_inference_stage
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -26,7 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Library(CPUCodeLibrary):
-    """The IR of one function, neither optimised nor loaded."""
+    """The IR of one function, neither optimised nor loaded, and without its callees until it is linked."""
 
     def __init__(self, name: str, attribute: str, unroll: bool) -> None:
         super().__init__(cpu_target.target_context.codegen(), name)
@@ -45,17 +51,30 @@ class _Library(CPUCodeLibrary):
         self._linking_libraries.append(library)
 
     def finalize(self) -> None:
-        _link(self._final_module, self._linking_libraries)
         self._finalized = True
 
     def _get_module_for_linking(self) -> llvm.ModuleRef:
-        self._ensure_finalized()
-        return self._final_module
+        return _link(self._final_module.clone(), self._linking_libraries)
 
 
 def _link(module: llvm.ModuleRef, libraries: list[CPUCodeLibrary]) -> llvm.ModuleRef:
-    for library in dict.fromkeys(libraries):
-        module.link_in(library._get_module_for_linking(), preserve=True)
+    """Add each library once, and after all its callers: LLVM takes only what is already wanted."""
+    found: dict[CPUCodeLibrary, llvm.ModuleRef] = {}
+
+    def visit(library: CPUCodeLibrary) -> None:
+        if library in found:
+            return
+        if isinstance(library, _Library):
+            for callee in library._linking_libraries:
+                visit(callee)
+            found[library] = library._final_module
+        else:
+            found[library] = library._get_module_for_linking()
+
+    for library in libraries:
+        visit(library)
+    for part in reversed(found.values()):
+        module.link_in(part, preserve=True)
     return module
 
 
@@ -69,16 +88,69 @@ def _mark_loops(function: ir.Function) -> None:
             block.terminator.set_metadata("llvm.loop", loops[target])
 
 
+class _Remembering:
+    """Numba's typing context with a memory, for numba tries every template each time that it meets a call.
+
+    It serves one function only: typing also selects the code of an overload, for the flags then in force.
+    """
+
+    def __init__(self) -> None:
+        self.signatures: dict[Any, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(cpu_target.typing_context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        key = function, tuple(arguments), tuple(dict(keywords).items())
+        if self.signatures.get(key) is None:
+            self.signatures[key] = cpu_target.typing_context.resolve_function_type(
+                function, arguments, keywords
+            )
+        return self.signatures[key]
+
+
+class _Compiled(NamedTuple):
+    signature: Any
+    fndesc: PythonFunctionDescriptor
+    library: _Library
+
+
 def lower(function: Callable[..., Any], arguments: tuple[types.Type, ...], library: _Library) -> Any:
     flags = compiler.Flags()
     flags.nrt = False  # code that would allocate does not compile
     flags.error_model = "numpy"  # and no fastmath: checks for NaN stay real
-    flags.boundscheck = not function.__module__.startswith(
-        "tightfit."
-    )  # a user's bad index ends the function
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    if function.__module__.startswith("tightfit."):
+        with ConfigStack().enter(flags):
+            return _lower_plain(function, arguments, library, flags)
+    flags.boundscheck = True  # a user's bad index ends the function
     contexts = cpu_target.typing_context, cpu_target.target_context
     return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+
+
+def _lower_plain(
+    function: Callable[..., Any], arguments: tuple[types.Type, ...], library: _Library, flags: compiler.Flags
+) -> _Compiled:
+    """Only the passes that our own kernels need, in under half the time of numba's pipeline.
+
+    So they may hold no inner function, comprehension, `with` or `raise`, and every branch must have types.
+    Nothing counts references, so nothing needs to know when a variable dies.
+    """
+    context = compiler._make_subtarget(cpu_target.target_context, flags)
+    code = compiler.run_frontend(function)
+    indices = RewriteConstGetitems()
+    for label, block in code.blocks.items():
+        if indices.match(code, block, None, None):
+            code.blocks[label] = indices.apply()
+    code = reconstruct_ssa(code)
+    variables, returned, calls, _ = type_inference_stage(_Remembering(), context, code, arguments, None)
+    code = PreLowerStripPhis()._strip_phi_nodes(code)
+    descriptor = PythonFunctionDescriptor.from_specialized_function(
+        code, variables, returned, calls, context.mangler, inline=False, noalias=False, abi_tags=()
+    )
+    with context.push_code_library(library):
+        Lower(context, library, descriptor, code).lower()
+    return _Compiled(returned(*arguments), descriptor, library)
 
 
 _compilers: dict[Callable[..., Any], Callable[[tuple[types.Type, ...]], Any]] = {}
