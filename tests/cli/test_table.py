@@ -201,3 +201,14 @@ def test_nist_files(data):
         table = read_table(path.read_bytes())
         columns = [table.column(key) for key in ["y", *range(2, table.width + 1)]]
         np.testing.assert_array_equal(columns, np.loadtxt(path, skiprows=60, unpack=True), path.name)
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
+def test_odd_rows_in_a_long_file_keep_their_places(delimiter):
+    rows = [f"{i},{i / 4},ok" for i in range(3000)]
+    rows[7], rows[1500], rows[2999] = '"7","1.75",ok', "1500,375", "2999,749.75,ok,late"
+    table = read_table(
+        "\n".join(["t,v,note", *rows[:9], "# pause", *rows[9:]]).replace(",", delimiter).encode()
+    )
+    np.testing.assert_array_equal([table.column("t"), 4 * table.column("v")], [range(3000)] * 2)
+    assert table.lines.tolist() == [*range(2, 11), *range(12, 3003)]

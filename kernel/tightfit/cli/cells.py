@@ -4,6 +4,9 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
+
+import numpy as np
 
 SPACE = " "  # as a delimiter: any run of spaces and tabs
 
@@ -27,6 +30,25 @@ def split(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:  # a cell too long to be a number or a name
         return [line]
+
+
+def split_all(lines: list[str], delimiter: str, count: int) -> tuple[np.ndarray, dict[int, list[str]]]:
+    """`count` cells for each line, padded or cut; and in full, the rows that have another number."""
+    if delimiter == SPACE:
+        sizes = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
+    else:
+        sizes = np.fromiter(map(str.count, lines, repeat(delimiter)), int, len(lines)) + 1
+    plain = (sizes == count) & np.array(['"' not in line for line in lines])
+    grid, uneven = np.full((len(lines), count), "", object), {}
+    if plain.any():  # these split as one long line, which is several times faster
+        joined = delimiter.join(compress(lines, plain.tolist()))
+        grid[plain] = np.fromiter(split(joined, delimiter), object).reshape(-1, count)
+    for index in np.flatnonzero(~plain).tolist():
+        row = split(lines[index], delimiter)
+        grid[index, : len(row)] = row[:count]
+        if len(row) != count:
+            uneven[index] = row
+    return grid, uneven
 
 
 def is_number(cell: str) -> bool:

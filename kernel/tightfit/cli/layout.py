@@ -62,17 +62,18 @@ class Shape:
         return any(map(is_number, present)) or all(map(_NUMERAL.match, present))
 
 
-def find_data(rows: Sequence[Sequence[str]], shape: Shape) -> slice:
+def find_data(lines: Sequence[str], delimiter: str, shape: Shape) -> slice:
     """From the first row of data to the last, with any neighbours that could be damaged data."""
-    first = next(index for index, row in enumerate(rows) if shape.matches(row))
-    while first and shape.resembles(rows[first - 1]):
+    first = next(index for index, line in enumerate(lines) if shape.matches(split(line, delimiter)))
+    while first and shape.resembles(split(lines[first - 1], delimiter)):
         first -= 1
 
     def could_be_last(row: Sequence[str]) -> bool:
         full = len(row) == shape.cells and all(re.search(r"\w", row[index]) for index in shape.numbers)
         return full or shape.resembles(row)
 
-    return slice(first, next(end for end in range(len(rows), first, -1) if could_be_last(rows[end - 1])))
+    ends = range(len(lines), first, -1)
+    return slice(first, next(end for end in ends if could_be_last(split(lines[end - 1], delimiter))))
 
 
 def is_summary(row: Sequence[str]) -> bool:

@@ -66,8 +66,8 @@ def _runs(lines: Sequence[int]) -> str:
 def as_json(points: Points, result: Result, more: dict[str, Any]) -> str:
     data = {
         "rows": len(points.table.lines),
-        "first_line": points.table.lines[0],
-        "last_line": points.table.lines[-1],
+        "first_line": int(points.table.lines[0]),
+        "last_line": int(points.table.lines[-1]),
         "columns": {role: [column + 1 for column in chosen] for role, chosen in points.columns.items()},
         "outside_range": points.outside,
         "skipped_lines": points.skipped,

@@ -77,7 +77,7 @@ def choose(
         ys[0] if len(ys) == 1 else ys[0] + 1j * ys[1],
         weights | {role: values[0, ~gaps] for role, values in found.items()},
         len(table.lines) - len(rows),
-        table.only(rows[gaps]).lines,
+        table.only(rows[gaps]).lines.tolist(),
     )
 
 

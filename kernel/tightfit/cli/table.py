@@ -10,6 +10,7 @@ option that settles it. Each keyword here stands for the option of the same name
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from tightfit.cli import cells, layout
 
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": cells.SPACE, "comma": ",", "semicolon": ";"}
 _CONTENT = re.compile(r'[^\s,;|"\x1a]')
+_NUMERALS = frozenset("0123456789+-.")  # a line that begins with one needs no closer look
 _TRAILING_COMMENT = re.compile(rf"(?<=[\d.]) +(?!{cells.SPREADSHEET_ERROR})(?:#|//|% *[^\W\d])[^\"]*$")
 # A quoted cell that goes on in further lines. Those hold no digit, so a stray quote cannot swallow data.
 _WRAPPED_ROW = re.compile(r'"(?<![^,;\t\n]")[^"\n]*\n[^"\d]*"(?![^,;\t\n]).*')
@@ -30,10 +32,10 @@ class Table:
     """The rows of data in a file. Cells stay text until their column is asked for."""
 
     headers: list[list[str]]  # rows of names or units, the likeliest names first; there may be none
-    lines: list[int]  # each row's line in the file, from 1
+    lines: NDArray[np.intp]  # each row's line in the file, from 1
     width: int
-    _rows: list[tuple[str, ...]]
-    _indent: int  # empty columns on the left, which are not counted
+    _cells: np.ndarray  # of every row in the file, without the empty columns on either side
+    _rows: NDArray[np.intp]  # those of them that are in this table
     _decimal: str | None  # None if ambiguous
     _decimal_given: bool
     _line_count: int
@@ -41,8 +43,7 @@ class Table:
     def column(self, key: str | int, *, skip_nan: bool = False) -> NDArray[np.float64]:
         """The column with this name, or this number from 1. With `skip_nan`, a missing value is NaN."""
         index = self.index(key)
-        at = index + self._indent
-        texts = [row[at] if at < len(row) else "" for row in self._rows]
+        texts = self._cells[self._rows, index].tolist()
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
         values = np.concatenate([self._plain_numbers(block) for block in blocks])
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
@@ -79,8 +80,7 @@ class Table:
 
     def only(self, rows: NDArray[np.intp]) -> "Table":
         """The table of these rows, counted from 0."""
-        kept = rows.tolist()
-        return replace(self, lines=[self.lines[i] for i in kept], _rows=[self._rows[i] for i in kept])
+        return replace(self, lines=self.lines[rows], _rows=self._rows[rows])
 
     def _plain_numbers(self, texts: list[str]) -> NDArray[np.float64]:
         """All values at once where they are plainly spelled; NaN stands for a cell to read singly."""
@@ -88,7 +88,7 @@ class Table:
         joined = "\n".join(texts)
         if not any(character in joined for character in foreign):
             with suppress(ValueError):
-                return np.array(joined.replace(",", ".").split("\n"), dtype=float)
+                return np.array(joined.replace(",", ".").split("\n") if "," in joined else texts, float)
         return np.full(len(texts), np.nan)
 
     def _number(self, text: str, row: int, index: int, skip_nan: bool) -> float:
@@ -154,10 +154,9 @@ def read_table(
         example = f" (line {numbers[-1]} is {lines[-1][:60]!r})" if lines else ""
         raise ValueError(f"no rows of numbers were found{example}; check --delimiter and --skip-rows")
 
-    rows = [tuple(cells.split(line, delimiter)) for line in lines]  # the garbage collector skips tuples
-    body = layout.find_data(rows, shape)
-    rows, numbers = rows[body], numbers[body]
-    filled = [i for i in range(shape.cells) if any(i < len(row) and row[i].strip() for row in rows)]
+    body = layout.find_data(lines, delimiter, shape)
+    (grid, uneven), numbers = cells.split_all(lines[body], delimiter, shape.cells), numbers[body]
+    filled = [i for i, column in enumerate(grid.T) if any(map(str.strip, column))]
     indent, end = filled[0], filled[-1] + 1
     above = text[: numbers[0] - 1]
     headers = layout.find_headers(above, delimiter, end)
@@ -168,13 +167,14 @@ def read_table(
         headers=[row[indent:] for row in headers],
         lines=numbers,
         width=end - indent,
-        _rows=rows,
-        _indent=indent,
+        _cells=grid[:, indent:end],
+        _rows=np.arange(len(grid)),
         _decimal=decimal or cells.guess_decimal(spellings, delimiter),
         _decimal_given=decimal is not None,
         _line_count=len(text),
     )
-    _check_rows(table, shape)
+    _check_rows(table, shape, uneven)
+    _check_end(table, *(cells.split(lines[i], delimiter) for i in (body.start, body.stop - 1)))
     if delimiter == "," and body.start and not headers:
         _check_commas(lines[body.start - 1], table)
     return table
@@ -207,26 +207,32 @@ def _decode(data: bytes, encoding: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
-def _content(text: list[str], start: int, stop: int) -> tuple[list[int], list[str]]:
+def _content(text: list[str], start: int, stop: int) -> tuple[NDArray[np.intp], list[str]]:
     """The lines that are neither empty nor comments, and their numbers from 1."""
-    kept = [i for i in range(start, stop) if _CONTENT.search(text[i]) and not layout.COMMENT.match(text[i])]
-    lines = (text[i] for i in kept)
-    return [i + 1 for i in kept], [
+    kept = [
+        line[:1] in _NUMERALS or bool(_CONTENT.search(line) and not layout.COMMENT.match(line))
+        for line in text[start : max(stop, 0)]
+    ]
+    lines = compress(text[start:], kept)
+    return start + 1 + np.flatnonzero(kept), [
         _TRAILING_COMMENT.sub("", line) if "#" in line or "%" in line or "//" in line else line
         for line in lines
     ]
 
 
-def _check_rows(table: Table, shape: layout.Shape) -> None:
-    rows = table._rows
-    for index, row in enumerate(rows):
+def _check_rows(table: Table, shape: layout.Shape, uneven: dict[int, list[str]]) -> None:
+    for index, row in uneven.items():
         if not shape.aligns(row):
             raise ValueError(
                 f"line {table.lines[index]} has {len(row)} cell{'s' * (len(row) > 1)} where most rows have "
                 f"{shape.cells}; {table._remedy(index)}"
             )
-    if layout.is_summary(rows[-1]) and not layout.is_summary(rows[0]):
-        raise ValueError(f"line {table.lines[-1]} seems to sum up the data; {table._remedy(len(rows) - 1)}")
+
+
+def _check_end(table: Table, first: list[str], last: list[str]) -> None:
+    if layout.is_summary(last) and not layout.is_summary(first):
+        remedy = table._remedy(len(table.lines) - 1)
+        raise ValueError(f"line {table.lines[-1]} seems to sum up the data; {remedy}")
 
 
 def _check_commas(header: str, table: Table) -> None:
