@@ -84,3 +84,9 @@ def test_an_ellipse_that_rounding_has_lost_has_no_coverage():
 def test_what_cannot_be_simulated_is_refused(use, message):
     with pytest.raises(ValueError, match=message):
         use()
+
+
+def test_a_count_may_be_written_as_a_float():
+    assert len(DECAY.fit().simulate(1e2, seed=0).values) == 100
+    with pytest.raises(ValueError, match="whole number"):
+        DECAY.fit().simulate(2.5)

@@ -71,3 +71,14 @@ def test_a_corner_plot_leaves_out_what_has_no_meaning():
     assert "profile contours" not in labels
     with pytest.raises(ValueError, match="two free parameters"):
         TANGLED.fit(check=False).corner(figure=Figure())
+
+
+def test_axes_are_not_taken_for_a_figure():
+    with pytest.raises(TypeError, match=r"a Figure or a SubFigure.*not Axes"):
+        DECAY.fit().plot(figure=Figure().subplots())
+
+
+def test_a_corner_takes_its_names_as_a_list_too():
+    result = DECAY.fit()
+    (axes,) = result.corner(list(result.names[1:]), profiles=False, figure=Figure()).axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == result.names[1:]

@@ -149,3 +149,29 @@ def test_lengths_are_checked_before_compiled_code_runs():
     ]:
         with pytest.raises(ValueError, match=r"shape|points|values?|out must|x must|state must"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"p0": START}, "'p0'; give the first values as start"),
+        ({"absolute_sigma": True}, "sigma is absolute, unless scale_errors"),
+        ({"model": "a*x+b*y+c", "x": pd.DataFrame({"t": T, "u": T * T})}, r"as x\.T does"),
+        ({"x": np.arange(len(Y) + 1)}, "edges of bins"),
+        ({"x": pd.to_timedelta(T, unit="s")}, "divide it by a unit"),
+        ({"x": pd.date_range("2024", periods=len(T))}, "subtract an origin"),
+        ({"sigma": np.sqrt(np.arange(len(T)))}, r"sigma\[0\] is 0.*noise='poisson'"),
+        ({"sigma": np.where(T > 0, 1, np.nan)}, r"sigma\[0\] is nan.*skip_nan=True"),
+        ({"model": lambda t, a, b, c: None}, "returns None"),
+        ({"model": lambda t, p: decay(t, *p)}, r"f\(x, \*p\)"),
+    ],
+)
+def test_a_habit_from_elsewhere_gets_its_remedy(change, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        tf.fit(**{"model": decay, "x": T, "y": Y, "start": START} | change)
+
+
+def test_a_formula_without_x_warns_that_it_is_a_constant():
+    with pytest.warns(UserWarning, match="'gaussian' has no x.*tightfit.models") as caught:
+        assert tf.fit("gaussian", list(T), Y).values == pytest.approx([Y.mean()])
+    assert caught[0].filename == __file__

@@ -24,12 +24,16 @@ class Line(NamedTuple):
 
 def canvas(figure: Any, width: float, height: float) -> Any:
     """The caller's figure, or else one of pyplot's, which needs no display."""
+    if figure is not None and not hasattr(figure, "subplots"):
+        raise TypeError(
+            f"figure must be a Figure or a SubFigure, to hold several panels, not {type(figure).__name__}"
+        )
     if figure is not None:
         return figure
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("plots need matplotlib: install tightfit[plot]") from error
+        raise ImportError("plots need matplotlib: pip install matplotlib") from error
     return pyplot.figure(figsize=(width, height), layout="constrained")
 
 

@@ -39,7 +39,7 @@ def plot(result: "Result", probability: float, labels: tuple[Any, Any, Any], fig
 def corner(
     result: "Result", names: tuple[str, ...], probabilities: tuple[float, ...], profiles: bool, figure: Any
 ) -> Any:
-    chosen = list(names) or [name for name in result.names if 0 < result[name].error < np.inf]
+    chosen = np.ravel(names).tolist() or [name for name in result.names if 0 < result[name].error < np.inf]
     if len(chosen) < 2 or not probabilities:
         raise ValueError("a corner plot needs a probability, and two free parameters whose errors are known")
     pairs = {}

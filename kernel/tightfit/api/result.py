@@ -183,10 +183,12 @@ class Result(Outcome):
 
         noise, truth = self._model_of_data("simulate"), self.values.copy()
         self._known("simulate", *self._free())
-        if operator.index(n) < 2:
-            raise ValueError(f"n must be 2 or more, not {n}")
+        if not (n >= 2 and n % 1 == 0):
+            raise ValueError(f"n must be a whole number, 2 or more, not {n}")
         radii = self._radius(probability, 1), self._radius(probability, 2)
-        outcomes = refits(self._problem, noise, truth, self._noise_scale(), n, np.random.default_rng(seed))
+        outcomes = refits(
+            self._problem, noise, truth, self._noise_scale(), int(n), np.random.default_rng(seed)
+        )
         return tally(self._problem, truth, outcomes, probability, radii)
 
     def plot(

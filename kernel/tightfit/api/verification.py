@@ -43,7 +43,9 @@ def verify(
         if y is not None:
             subject = subject.with_data(y, x=x, **options)
         elif x is not None or options:
-            raise TypeError("x and sigma go with y, for a result that does not keep its data")
+            raise TypeError(
+                "x and sigma go with y, for a result that does not keep its data: verify(result, y=y)"
+            )
         data, parts = subject._data("verify"), subject._problem.parts
         if not np.isfinite(subject.chi_square) or subject.dof < 0:
             raise ValueError(f"there is no answer to verify. {subject.status.name}: {subject.message}")

@@ -7,6 +7,11 @@ import numpy as np
 
 MOST_PREDICTORS = 64
 FLOAT = np.dtype(float)
+_REMEDIES = {  # by the kind of a dtype
+    "c": "; pass its real and imaginary parts as two predictors",
+    "m": "; divide it by a unit, such as np.timedelta64(1, 's')",
+    "M": "; subtract an origin, and divide by a unit such as np.timedelta64(1, 's')",
+}
 
 
 def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.ndarray | None]:
@@ -22,9 +27,7 @@ def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.
         except ValueError:
             raise ValueError(f"the parts of {name} do not have the same shape") from None
     if value.dtype.kind not in ("biufcO" if dtype is complex else "biufO"):
-        hint = "; pass its real and imaginary parts as two predictors" * (
-            name == "x" and value.dtype.kind == "c"
-        )
+        hint = _REMEDIES.get(value.dtype.kind, "") * (name == "x" or value.dtype.kind != "c")
         raise TypeError(f"{name} must hold {'real ' * (dtype is float)}numbers, not {value.dtype}{hint}")
     if value.dtype is FLOAT and dtype is float and value.flags.carray:
         return value, mask

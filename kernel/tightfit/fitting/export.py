@@ -18,7 +18,7 @@ from .intake import take_data, take_start
 from .problem import Problem
 from .records import blank
 from .running import run
-from .setup import with_start
+from .setup import example_values
 
 NOISE = 0.01  # of the simulated curve's range, where no sigma is given
 
@@ -53,7 +53,7 @@ def _program(problem: Problem) -> Program:
     return Program(
         model,
         code.recipe,
-        tuple(each for each in code.routines if each.plug != "guess" or not problem.parts.start),
+        tuple(each for each in code.routines if each.plug != "guess" or problem.parts.guessing),
         {field: array for field, array in arrays.items() if array is not None and array.size},
         len(np.atleast_2d(problem.parts.x.values)),
         None if problem.resizable else problem.count,
@@ -102,7 +102,7 @@ def _simulated(problem: Problem, start: Any) -> np.ndarray:
     """The model's curve with noise of the right kind and size. It is seeded, for the sake of equal files."""
     truth = _defaults(problem)
     if start is not None:
-        truth = np.array(with_start(problem, start).parts.start)
+        truth = example_values(problem.model, start)
         truth = np.where(problem.limits.free, truth, problem.limits.lower)
     mean, weights, noise = curve(problem, truth), problem.parts.weights, problem.options.noise
     mean, random = np.where(np.isfinite(mean), mean, 0), np.random.RandomState(0)  # its stream is frozen

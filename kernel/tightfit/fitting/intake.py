@@ -1,5 +1,6 @@
 """The data and the start of a fit, from the forms in which users give them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from .arrays import fits_shape, numbers
 from .parameters import as_start, by_name, index
 from .problem import Problem
-from .running import begin
+from .running import first_points
 
 
 def take_data(problem: Problem, y: Any, many: bool = False) -> tuple[Problem, np.ndarray]:
@@ -42,11 +43,14 @@ def _leading(problem: Problem, name: str, given: tuple[int, ...], many: bool) ->
         if len(given) >= rank and fits_shape(given[-rank:], problem.parts.x):
             return given[:-rank]
     x = problem.parts.x.values
-    hint = (
-        "; its last axis must run over the points"
-        if many
-        else "; use fit_many for several curves" * (given[-1:] == (count,))
-    )
+    if x.ndim == 2 and given[-1:] == (len(x),):
+        hint = "; give one row to each predictor, as x.T does"
+    elif given[-1:] == (count - 1,):
+        hint = "; if x holds the edges of bins, give their centres"
+    elif many:
+        hint = "; its last axis must run over the points"
+    else:
+        hint = "; use fit_many for several curves" * (given[-1:] == (count,))
     rows = f" in each of its {len(x)} rows" if x.ndim > 1 else ""
     raise ValueError(f"{name} has shape {given}, but x has {count} points{rows}{hint}")
 
@@ -64,8 +68,7 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
         }
         start = np.zeros((*leading, len(names)))
         if any(free and j not in given for j, free in enumerate(problem.limits.free)):
-            for place in np.ndindex(leading):
-                start[place] = _guess(problem, y[place])
+            start[...] = _guesses(problem, y)
         for j, value in given.items():
             if value.shape not in ((), leading):
                 raise ValueError(f"{argument}[{names[j]!r}] has shape {value.shape}, not {leading}")
@@ -76,10 +79,16 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     return values
 
 
-def _guess(problem: Problem, y: np.ndarray) -> np.ndarray:
-    if not problem.python_guess:
-        return begin(problem, y, None)[0]["point"]
-    start = np.array(problem.model.defaults)
-    with np.errstate(all="ignore"):
-        problem.python_guess(problem.parts.x.values.copy(), y.copy(), start)
-    return np.clip(np.where(np.isfinite(start), start, problem.model.defaults), *problem.limits)
+def _guesses(problem: Problem, y: np.ndarray) -> np.ndarray:
+    """Where the fit of each curve would begin, given no start."""
+    defaults = np.array(problem.parts.start or problem.model.defaults)
+    rows = y.reshape(math.prod(y.shape[:-1]), problem.count)
+    starts = np.tile(defaults, (len(rows), 1))
+    if problem.python_guess:
+        with np.errstate(all="ignore"):
+            for row, start in zip(rows, starts, strict=True):
+                problem.python_guess(problem.parts.x.values.copy(), row.copy(), start)
+    elif problem.code.routines:
+        first_points(problem, rows, starts)
+    starts = np.clip(np.where(np.isfinite(starts), starts, defaults), *problem.limits)
+    return starts.reshape(*y.shape[:-1], len(defaults))

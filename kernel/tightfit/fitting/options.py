@@ -31,16 +31,21 @@ class Options(NamedTuple):
 
 DEFAULTS = Options()
 KNOWN = (*Options._fields, "sigma", "trials", "bounds", "fixed", "start")
+FOREIGN = {  # the keywords of other fitting libraries
+    "p0": "give the first values as start",
+    "yerr": "give the errors of y as sigma",
+    "weights": "give the errors of y as sigma",
+    "absolute_sigma": "sigma is absolute, unless scale_errors=True",
+    "maxfev": "the cap is max_evaluations",
+    "nan_policy": "skip_nan=True leaves out points with NaN",
+}
 
 
 def checked(given: Mapping[str, Any], base: Options = DEFAULTS) -> Options:
     if not given:
         return base
     for name in given.keys() - Options._fields:
-        close = difflib.get_close_matches(name, KNOWN, 1)
-        raise TypeError(
-            f"there is no option {name!r}; " + (f"did you mean {close[0]!r}?" if close else _known())
-        )
+        raise TypeError(f"there is no option {name!r}; {_advice(name)}")
     options = base._replace(**{name: _value(name, value) for name, value in given.items()})
     if options.loss is None and options.loss_scale is not None:
         raise ValueError("loss_scale needs a loss: 'huber' or 'cauchy'")
@@ -51,8 +56,10 @@ def checked(given: Mapping[str, Any], base: Options = DEFAULTS) -> Options:
     return options
 
 
-def _known() -> str:
-    return f"the options are {', '.join(KNOWN)}"
+def _advice(name: str) -> str:
+    close = difflib.get_close_matches(name, KNOWN, 1)
+    known = f"did you mean {close[0]!r}?" if close else f"the options are {', '.join(KNOWN)}"
+    return FOREIGN.get(name, known)
 
 
 def _value(name: str, value: Any) -> Any:

@@ -68,8 +68,9 @@ def as_start(names: Names, start: Any, argument: str = "start") -> np.ndarray:
     """A sequence, or several as rows."""
     values = np.atleast_1d(numbers(argument, start)[0])
     if values.shape[-1] != len(names):
+        hint = f"; for a vector of parameters, write the model as f(x, *{names[0]})" * (len(names) == 1)
         raise ValueError(
-            f"{argument} has {values.shape[-1]} values, but the parameters are {', '.join(names)}"
+            f"{argument} has {values.shape[-1]} values, but the parameters are {', '.join(names)}{hint}"
         )
     return values
 
@@ -85,3 +86,20 @@ def check_start(names: Names, bounds: Limits, start: np.ndarray, argument: str =
             else "not finite"
         )
         raise ValueError(f"{argument}{[*row, j]}, for {names[j]}, is {value}, which is {cause}")
+
+
+def named_start(names: Names, bounds: Limits, start: Any) -> dict[int, float]:
+    """A dict of single numbers, checked, by the places of its parameters."""
+    given = {index(names, name, "start"): value for name, value in start.items()}
+    values = np.clip(0.0, *bounds)
+    for j, value in given.items():
+        values[j] = single(f"start[{names[j]!r}]", value)
+    check_start(names, bounds, values)
+    return {j: float(values[j]) for j in given}
+
+
+def single(argument: str, value: Any) -> float:
+    values = numbers(argument, value)[0]
+    if values.size != 1:
+        raise ValueError(f"{argument} must be one number, not an array of shape {values.shape}")
+    return values.item()

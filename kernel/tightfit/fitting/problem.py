@@ -26,6 +26,12 @@ class Parts(NamedTuple):
     channels: int  # 2 for complex data
     start: tuple[float, ...] | None = None  # in place of the model's guess and defaults
     epsilon: float = layout.EPSILON  # larger if the model gives single precision
+    kept: tuple[int, ...] = ()  # if the start was given in part: which parts. A guess supplies the rest
+
+    @property
+    def guessing(self) -> bool:
+        """Whether a fit that is given no start asks the model's guess, if there is one."""
+        return not self.start or bool(self.kept)
 
 
 class Problem:
@@ -45,7 +51,7 @@ class Problem:
     )
 
     def __init__(self, parts: Parts) -> None:
-        model, (x, _, _), weights, limits, options, channels, start, epsilon = self.parts = parts
+        model, (x, _, _), weights, limits, options, channels, start, epsilon, kept = self.parts = parts
         self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
         self.names = model.names
         if len(model.columns) and model.columns.shape[1] != self.count:
@@ -53,7 +59,7 @@ class Problem:
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
             )
         recipe = choose(model, options, channels, weights.whitener is not None)
-        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
+        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0, kept)
         self.workspace = recipe.outputs * self.stride if code.tabled else 0
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
         self.settings = np.frombuffer(
@@ -75,7 +81,7 @@ class Problem:
             packer(layout.Plan, n).pack(
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
                 *(address(model.constants), address(model.columns), address(weights.whitener), 0),
-                *(sweep, block, source, 0 if start else guess, canonical),
+                *(sweep, block, source, guess if parts.guessing else 0, canonical),
                 len(x) if x.ndim > 1 else 1,
                 *(
                     self.resizable,
@@ -114,7 +120,7 @@ class Problem:
     @property
     def python_guess(self) -> Any:
         """The model's guess, if it is needed and numba could not compile it."""
-        return None if self.parts.start else self.code.python_guess
+        return self.code.python_guess if self.parts.guessing else None
 
     def require_compiled(self) -> None:
         """Refuse a problem whose fits need Python."""
@@ -124,7 +130,7 @@ class Problem:
             )
         if self.python_guess:
             raise TypeError(
-                "numba cannot compile the model's guess without allocating; give the Fitter a start"
+                "numba cannot compile the model's guess without allocating; give the Fitter a whole start"
             )
         if self.code.recipe.correlated and self.options.skip_nan:
             raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")

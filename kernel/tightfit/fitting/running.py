@@ -40,6 +40,17 @@ def begin(problem: Problem, y: np.ndarray, start: np.ndarray | None) -> tuple[np
     return state, record
 
 
+def first_points(problem: Problem, ys: np.ndarray, starts: np.ndarray) -> None:
+    """Write the solver's own start for each row of `ys` into that of `starts`."""
+    state, record = blank(layout.State, len(problem.names)), problem.record()
+    point, y, guess = state["point"], record["y"], problem.code.solver.begin
+    places, first, size = (address(state), address(record), 0), address(ys), problem.count * ys.itemsize
+    for k in range(len(ys)):
+        y[()] = first + k * size
+        guess(*places)
+        starts[k] = point
+
+
 def _call_back(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray) -> bool:
     """The same solver, one pass at a time, with the model in Python."""
     (state, record), table, solver = (

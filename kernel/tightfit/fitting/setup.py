@@ -1,16 +1,18 @@
 """From the arguments of a user to a problem."""
 
 import contextlib
+import warnings
 from typing import Any
 
 import numpy as np
 
 from ..compiler.front import Model, describe
+from ..compiler.front.formula import Formula
 from ..core.layout import EPSILON
 from .arrays import Predictors, predictors
 from .curves import curve
 from .options import checked
-from .parameters import as_start, by_name, check_start, index, limits
+from .parameters import as_start, by_name, check_start, index, limits, named_start, single
 from .problem import Parts, Problem
 from .weights import UNKNOWN, weights
 
@@ -35,6 +37,7 @@ def set_up(
     points = predictors(x, options.skip_nan)
     size = None if hint is None or by_name(hint) else np.size(hint)
     model = describe(function, points.values, size)
+    _check_model(model)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
     if model.kind == "python":
         dtype = _given_type(model, points, hint)
@@ -43,12 +46,23 @@ def set_up(
     problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
     if model.key in _confirmed:
         return problem
-    if _agrees(problem, _example(model, hint)):
+    if _agrees(problem, example_values(model, hint)):
         _confirmed.add(model.key)
         return problem
     return problem.changed(
         model=model.as_python("its compiled form gives another curve than the function does")
     )
+
+
+def _check_model(model: Model) -> None:
+    """A constant is a valid formula, but more often it is a model's name, or its variable is not called x."""
+    formula = model.source
+    if isinstance(formula, Formula) and len(formula.text) > 1 and all(k != "x" for k, _ in formula.steps):
+        warnings.warn(
+            f"the formula {formula.text!r} has no x, so it is a constant. Call the independent variable x; "
+            "for a ready model, pass the function itself, such as tightfit.models.gaussian",
+            stacklevel=4,
+        )
 
 
 def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Problem:
@@ -58,10 +72,20 @@ def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Prob
 
 
 def with_start(problem: Problem, start: Any) -> Problem:
-    values = _example(problem.model, start)
-    if not by_name(start):
-        check_start(problem.model.names, problem.limits, values)
-    return problem.changed(start=tuple(values.tolist()))
+    """A dict leaves the other parameters to the model's guess, if it has one."""
+    names, values = problem.names, example_values(problem.model, start)
+    kept: tuple[int, ...] = ()
+    if by_name(start):
+        given = named_start(names, problem.limits, start)
+        if any(free and j not in given for j, free in enumerate(problem.limits.free)):
+            kept = tuple(sorted(given))
+        if not given:
+            return problem
+    elif np.size(start) != len(names):
+        raise ValueError(f"start has shape {np.shape(start)}, but must be one start for every curve")
+    else:
+        check_start(names, problem.limits, values)
+    return problem.changed(start=tuple(values.tolist()), kept=kept)
 
 
 def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
@@ -83,21 +107,23 @@ def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
     )
 
 
-def _example(model: Model, start: Any) -> np.ndarray:
+def example_values(model: Model, start: Any) -> np.ndarray:
     if start is not None and not by_name(start):
         return as_start(model.names, start).reshape(-1, len(model.names))[0]
     values = np.array(model.defaults)
     for name, value in ({} if start is None else start).items():
-        values[index(model.names, name, "start")] = as_start((name,), value)[0]
+        values[index(model.names, name, "start")] = single(f"start[{name!r}]", value)
     return values
 
 
 def _given_type(model: Model, x: Predictors, hint: Any) -> np.dtype:
     """Of the curve of a model in Python. If it refuses these values, the fit will say so."""
     with contextlib.suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
-        found = model.function(x.values, *_example(model, hint)).dtype
-        if found.kind in "fc":
-            return found
+        found = model.function(x.values, *example_values(model, hint))
+        if found.size and found.flat[0] is None:
+            raise TypeError("the model returns None; it must return its curve")
+        if found.dtype.kind in "fc":
+            return found.dtype
     return np.dtype(float)
 
 

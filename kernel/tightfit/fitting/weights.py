@@ -70,8 +70,13 @@ def _of_sigma(sigma: Any, options: Options, x: Predictors) -> Weights:
         values, skipped = _per_point("sigma", values, mask, options, x)
     wrong = ~((values > SMALLEST) & (values < LARGEST) | skipped)
     if wrong.any():
+        first, hint = values[wrong].flat[0], ""
+        if values.ndim and np.isnan(first):
+            hint = ". skip_nan=True leaves such points out"
+        elif values.ndim and first == 0:
+            hint = ". If y is counts, give noise='poisson' in place of sigma"
         raise ValueError(
-            f"{place('sigma', wrong, values)}; it must be positive and finite, from 1e-150 to 1e150"
+            f"{place('sigma', wrong, values)}; it must be positive and finite, from 1e-150 to 1e150{hint}"
         )
     if values.ndim == 0:
         return Weights(True, float(values * values))
