@@ -1,12 +1,13 @@
 """In a real RunEngine, with ophyd's simulated devices."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from bluesky import RunEngine
 from bluesky.callbacks import LiveFit
 from bluesky.callbacks.mpl_plotting import LiveFitPlot
 from bluesky.plans import grid_scan, scan
-from lmfit import Parameter
+from lmfit import Model, Parameter
 from matplotlib.figure import Figure
 from ophyd.sim import Syn2DGauss, SynAxis, SynGauss
 
@@ -93,3 +94,27 @@ def test_misuse_is_found_before_the_scan():
         LiveModel(peak, fixed={"hight": 1})
     with pytest.raises(ValueError, match="'center' is both"):
         LiveModel(peak, "center")
+    with pytest.raises(ValueError, match="sigma must be one number"):
+        LiveModel(peak, sigma=np.ones(64))
+    with pytest.raises(ValueError, match="start names 'centre'"):
+        LiveModel(peak, start={"centre": 1})
+
+
+def test_a_start_goes_by_name_and_the_result_has_lmfits_numbers():
+    x = np.linspace(-4, 4, 21)
+    y = peak(x, 5, 0.5, 1, 2) + 0.05 * np.sin(99 * x)
+    start = {"offset": 1.5, "width": 1.2, "center": 0.1, "amplitude": 4}
+    found = LiveModel(peak, start=pd.Series(start)).fit(y.tolist(), position=x.tolist())
+    expected = Model(peak).fit(y, position=x, **start)
+    assert found.init_values == start
+    for name in ("chisqr", "redchi", "best_fit"):
+        assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-5)
+
+
+def test_eval_takes_any_shape_and_only_known_names():
+    line, plane = LiveModel("a*x+b"), LiveModel("a*x+b*y", ["x", "y"])
+    assert line.eval(x=2, a=3, b=1) == 7
+    assert line.eval(x=[[0, 1], [2, 3]], a=3, b=1).tolist() == [[1, 4], [7, 10]]
+    assert plane.eval(x=[0, 1], y=2, a=3, b=1).tolist() == [2, 5]
+    with pytest.raises(ValueError, match="eval names 'B'"):
+        line.eval(x=2, a=3, b=1, B=2)

@@ -59,6 +59,7 @@ def test_starts_go_by_label(stack):
     by_bias = starts({"tau": stack.bias + 1, "a": 4})
     assert by_bias[2, 3].values.tolist() == [4, 1.3, 1]
     xr.testing.assert_equal(starts(by_bias.T.isel(parameter=[2, 0, 1])), by_bias)
+    xr.testing.assert_equal(starts(xr.Dataset({"value": by_bias})), by_bias)
     assert (starts((4, 2, 0)) == [4, 2, 0]).all()
 
 
@@ -80,6 +81,19 @@ def test_images():
 def test_another_x(stack):
     found = fit_stack(decay, stack, "time", x=stack.time * 1000)
     np.testing.assert_allclose(found.value, fit_stack(decay, stack, "time").value * [1, 1000, 1], rtol=1e-5)
+    named = fit_stack(decay, stack.assign_coords(ms=stack.time * 1000), "time", x="ms")
+    xr.testing.assert_equal(named, found)
+
+
+@pytest.mark.parametrize("start", [None, {"tau": 1.5}, (400, 1, 0)])
+def test_each_curve_with_its_own_sigma_is_the_single_fit(stack, start):
+    stack = (100 * stack).astype(int)
+    sigma = np.sqrt(stack).where(stack != stack[1, 2, 5])
+    found = fit_stack(decay, stack, "time", start, sigma=sigma, skip_nan=True)
+    for place in np.ndindex(3, 4):
+        direct = tf.fit(decay, T, stack[place], start, sigma=sigma[place], skip_nan=True)
+        np.testing.assert_array_equal(found.value[place], direct.values)
+        assert (found.dof[place], found.p_value[place]) == (direct.dof, direct.p_value)
 
 
 def test_misuse_is_found_before_computing(stack):
@@ -88,6 +102,11 @@ def test_misuse_is_found_before_computing(stack):
         ({"dim": "t"}, "dim is 't'"),
         ({"start": {"t": 1}}, "start names 't'"),
         ({"start": (1, 2)}, "start has 2 values"),
+        ({"start": np.ones((3, 4, 3))}, "must be one start"),
+        ({"start": {"tau": [1, 2, 3]}}, "must be a number, or a DataArray"),
+        ({"start": {"tau": stack.time}}, "runs along 'time'"),
+        ({"x": T[1:]}, "x has 63 points, but the curves along 'time' have 64"),
+        ({"x": "ms"}, "no coordinate 'ms'"),
         ({"x": stack}, "x has the dimensions"),
         ({"sigma": stack.time[::-1] + 1}, "align"),
         ({"data": stack.rename(bias="value")}, "'value'; rename"),

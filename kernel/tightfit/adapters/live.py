@@ -1,7 +1,7 @@
 """A model for Bluesky's `LiveFit` and `LiveFitPlot`, which expect the interface of an lmfit model."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from ..api.fitter import Fitter
 from ..api.once import Model, fit
 from ..api.result import Result
+from ..fitting.parameters import by_name, index, named_start
 
 
 class Parameter(NamedTuple):
@@ -34,22 +35,26 @@ class LiveModel:
         count = len(self.independent_vars)
         if count > 1 and callable(model) and arguments[:count] == self.independent_vars:
             model = _taking_rows(model, count)
-        self._model, self._start, self._options = model, options.pop("start", None), options
+        self._model, start, self._options = model, options.pop("start", None), options
+        for name in ("sigma", "trials"):
+            if np.size(options.get(name, 1)) != 1:
+                raise ValueError(f"{name} must be one number, since a scan's length is not known in advance")
         x = self._x(dict.fromkeys(self.independent_vars, np.linspace(1, 2, 64)))
-        self._fitter = Fitter(model, x, start=self._start, **options)
+        named = by_name(start)
+        self._fitter = Fitter(model, x, start=None if named else start, **options)
         self.param_names = list(self._fitter.names)
         if shared := set(self.param_names) & set(self.independent_vars):
             raise ValueError(f"{shared.pop()!r} is both an independent variable and a parameter")
-        if not isinstance(self._start, Mapping):
-            values = () if self._start is None else self._start
-            self._start = dict(zip(self.param_names, values, strict=False))
+        values = () if start is None else start
+        self._start = dict(start.items() if named else zip(self.param_names, values, strict=False))
+        named_start(self._fitter.names, self._fitter._problem.limits, self._start)
 
     def _x(self, given: dict[str, Any]) -> np.ndarray:
         """Take the predictors out of the keywords."""
         if absent := [name for name in self.independent_vars if name not in given]:
             raise TypeError(f"the independent variable {absent[0]!r} is missing")
-        rows = np.array([given.pop(name) for name in self.independent_vars], float)
-        return rows[0] if len(rows) == 1 else rows
+        rows = [np.array(given.pop(name), float) for name in self.independent_vars]
+        return rows[0] if len(rows) == 1 else np.array(np.broadcast_arrays(*rows))
 
     def fit(self, data: Any, **given: Any) -> "LiveResult":
         """The keywords are the predictors, and start values or `lmfit.Parameter`s by name.
@@ -66,12 +71,20 @@ class LiveModel:
                 kind, limit = ("bounds", (value.min, value.max)) if value.vary else ("fixed", value.value)
                 options[kind] = {**(options.get(kind) or {}), name: limit}
         y = np.array(data)
-        return LiveResult(self, lambda **more: fit(self._model, x, y, start, check=False, **options | more))
+        # `fit` is quickest with a whole start as a list, or with none.
+        whole = start.keys() == set(self.param_names)
+        first = [start[name] for name in self.param_names] if whole else start or None
+        return LiveResult(self, lambda **more: fit(self._model, x, y, first, check=False, **options | more))
 
     def eval(self, **given: Any) -> np.ndarray:
         """The curve, for predictors and parameters by name."""
         x = self._x(given)
-        return self._fitter._problem.model.function(x, *(given[name] for name in self.param_names))
+        for name in given:
+            index(self._fitter.names, name, "eval")
+        rows = x.shape[: len(self.independent_vars) > 1]
+        values = (given[name] for name in self.param_names)
+        curve = self._fitter._problem.model.function(x.reshape(*rows, -1), *values)
+        return curve.reshape(x.shape[len(rows) :])[()]
 
 
 @dataclass
@@ -83,9 +96,30 @@ class LiveResult:
 
     def __post_init__(self) -> None:
         self.result = self._fit()
-        self.success, self.message = self.result.ok, self.result.message
-        self.params = {name: Parameter(name, *self.result[name]) for name in self.result.names}
-        self.values = self.best_values = {name: found.value for name, found in self.params.items()}
+        self.success = self.result.ok
+        self.values = self.best_values = dict(
+            zip(self.result.names, self.result.values.tolist(), strict=True)
+        )
+
+    @property
+    def message(self) -> str:
+        return self.result.message
+
+    @cached_property
+    def params(self) -> dict[str, Parameter]:
+        return {name: Parameter(name, *self.result[name]) for name in self.result.names}
+
+    @property
+    def chisqr(self) -> float:
+        return self.result.chi_square
+
+    @property
+    def redchi(self) -> float:
+        return self.chisqr / self.result.dof if self.result.dof > 0 else np.nan
+
+    @property
+    def best_fit(self) -> np.ndarray:
+        return self.result.curve()
 
     @cached_property
     def init_values(self) -> dict[str, float]:

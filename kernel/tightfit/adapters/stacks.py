@@ -1,15 +1,19 @@
 """Fit every curve of an xarray stack. One that Dask holds is fitted lazily, chunk by chunk."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..api.fitter import Fitter
-from ..api.once import Model
+from ..api.once import Model, blank
+from ..api.result import Result
 from ..core.status import Status
-from ..fitting.parameters import as_start, index
+from ..fitting.arrays import numbers
+from ..fitting.intake import take_data, take_start
+from ..fitting.parameters import by_name, index, single
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +46,7 @@ def fit_stack(
 ) -> "xr.Dataset":
     """Fit the curves that run along `dim`. The Dataset has the other dimensions, with their coordinates.
 
-    x is the coordinate of `dim`, unless it is given. Several dimensions, as of an image, are its rows.
+    x is an array or a coordinate's name, by default `dim`. Several dimensions, as of an image, are its rows.
     `start` is a sequence, a dict of numbers and DataArrays, or a DataArray with a "parameter" dimension, such
     as an earlier `value`. The options are those of `Fitter`, and `sigma` may differ between curves.
     """
@@ -55,8 +59,6 @@ def fit_stack(
         raise ValueError(f"dim is {dim!r}, but the data have the dimensions {data.dims}")
     if taken := {PARAMETER, OTHER, *VARIABLES} & {*data.dims, *data.coords} - set(dims):
         raise ValueError(f"the results need the name {taken.pop()!r}; rename it in the data")
-    if x is None and (bare := [d for d in dims if d not in data.coords]):
-        raise ValueError(f"the data have no coordinate {bare[0]!r}; assign one, or give x")
 
     curve = xr.DataArray(np.zeros([data.sizes[d] for d in dims]), [data[d] for d in dims], dims)
     own_sigma = isinstance(options.get("sigma"), xr.DataArray) and not {*options["sigma"].dims} <= {*dims}
@@ -64,33 +66,49 @@ def fit_stack(
     options = {
         name: _on(curve, name, 1.0 if own_sigma and name == "sigma" else v) for name, v in options.items()
     }
-    rows = [data[d] for d in dims] if x is None else x if isinstance(x, tuple) else [x]
-    rows = [_on(curve, "x", row) for row in rows]
-    sequence = None if isinstance(start, Mapping | xr.DataArray) else start
-    fitter = Fitter(model, rows[0] if len(rows) == 1 else tuple(rows), start=sequence, **options)
-    starts = {} if sequence is not None else _by_name(fitter.names, start)
+    rows = dims if x is None else x if isinstance(x, tuple) else [x]
+    rows = [
+        _on(curve, "x", _coordinate(data, row) if x is None or isinstance(row, str) else row) for row in rows
+    ]
+    labelled = isinstance(start, xr.DataArray) or by_name(start)
+    fitter = Fitter(
+        model, rows[0] if len(rows) == 1 else tuple(rows), start=None if labelled else start, **options
+    )
+    if fitter._problem.count != curve.size:
+        raise ValueError(
+            f"x has {fitter._problem.count} points, but the curves along {dim!r} have {curve.size}"
+        )
+    starts = _by_name(fitter.names, start, dims) if labelled else {}
 
     arrays = [_whole_curves(array, dims) for array in (data, *sigma)]
     lazy = any(getattr(array, "chunks", None) for array in (*arrays, *starts.values()))
-    found = xr.apply_ufunc(
-        _FitChunk(fitter, len(dims), tuple(starts), own_sigma, threads or (1 if lazy else None)),
+    task = _FitChunk(fitter, len(dims), tuple(starts), own_sigma, 1 if lazy and threads is None else threads)
+    # One array of records costs xarray and Dask far less than an array for each variable.
+    records = xr.apply_ufunc(
+        task,
         *arrays,
         *starts.values(),
         input_core_dims=[dims] * len(arrays) + [[]] * len(starts),
-        output_core_dims=[core for _, core, _ in VARIABLES.values()],
-        output_dtypes=[dtype for _, _, dtype in VARIABLES.values()],
+        output_dtypes=[task.dtype],
         dask="parallelized",
-        dask_gufunc_kwargs={"output_sizes": dict.fromkeys((PARAMETER, OTHER), len(fitter.names))},
         keep_attrs="drop_conflicts",
     )
-    results = xr.Dataset(
-        {name: array.drop_attrs(deep=False) for name, array in zip(VARIABLES, found, strict=True)}
-    )
+    variables = {
+        name: ((*records.dims, *core), records.data[name].copy()) for name, (_, core, _) in VARIABLES.items()
+    }
+    names = np.array(fitter.names)
+    results = xr.Dataset(variables | {PARAMETER: (PARAMETER, names), OTHER: (OTHER, names)}, records.coords)
     results["status"].attrs.update(
         flag_values=[int(status) for status in Status],
         flag_meanings=" ".join(status.name for status in Status),
     )
-    return results.assign_coords({PARAMETER: list(fitter.names), OTHER: list(fitter.names)})
+    return results
+
+
+def _coordinate(data: "xr.DataArray", name: Hashable) -> "xr.DataArray":
+    if name not in data.coords:
+        raise ValueError(f"the data have no coordinate {name!r}; assign one, or give x")
+    return data[name]
 
 
 def _on(curve: "xr.DataArray", name: str, value: Any) -> Any:
@@ -101,19 +119,26 @@ def _on(curve: "xr.DataArray", name: str, value: Any) -> Any:
         return value
     if not {*value.dims} <= {*curve.dims}:
         raise ValueError(f"{name} has the dimensions {value.dims}, but must be the same for every curve")
-    return xr.align(value, curve, join="exact")[0].broadcast_like(curve).transpose(*curve.dims).to_numpy()
+    return xr.align(value, curve, join="exact", copy=False)[0].variable.set_dims(curve.sizes).to_numpy()
 
 
-def _by_name(names: tuple[str, ...], start: Any) -> dict[str, Any]:
-    if start is not None and not isinstance(start, Mapping):
+def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable]) -> dict[str, Any]:
+    if hasattr(start, "data_vars") and "value" in start:
+        start = start["value"]
+    if not by_name(start):
         if PARAMETER not in start.coords:
             raise ValueError(f"a DataArray of starts needs the names in a coordinate {PARAMETER!r}")
         start = {name: start.sel({PARAMETER: name}, drop=True) for name in start[PARAMETER].values.tolist()}
-    for name, value in (start or {}).items():
+    for name, value in start.items():
         index(names, name, "start")
-        if not hasattr(value, "dims"):
-            as_start((name,), value, f"start[{name!r}]")
-    return dict(start or {})
+        if not hasattr(value, "dims") and np.size(value) != 1:
+            raise ValueError(f"start[{name!r}] must be a number, or a DataArray with one for each curve")
+        if along := {*getattr(value, "dims", ())} & {*dims}:
+            raise ValueError(f"start[{name!r}] runs along {along.pop()!r}, but a curve has only one start")
+    return {
+        name: value if hasattr(value, "dims") else single(f"start[{name!r}]", value)
+        for name, value in start.items()
+    }
 
 
 def _whole_curves(array: "xr.DataArray", dims: list[Hashable]) -> "xr.DataArray":
@@ -135,24 +160,38 @@ class _FitChunk:
 
     __name__ = "fit_stack"  # of the tasks in Dask's graph
 
-    def __call__(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    @property
+    def dtype(self) -> np.dtype:
+        count = len(self.fitter.names)
+        fields = [(name, dtype, (count,) * len(core)) for name, (_, core, dtype) in VARIABLES.items()]
+        return np.dtype(fields, align=True)
+
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
         split = 1 + self.own_sigma
         curves = [a.reshape(*a.shape[: -self.rank], self.fitter._problem.count) for a in arrays[:split]]
         shape = np.broadcast_shapes(*(a.shape[:-1] for a in curves), *map(np.shape, arrays[split:]))
         ys, *sigma = (np.broadcast_to(a, (*shape, a.shape[-1])) for a in curves)
         starts = {
-            name: np.broadcast_to(a, shape) for name, a in zip(self.started, arrays[split:], strict=True)
+            name: np.broadcast_to(a, shape) if np.ndim(a) else a
+            for name, a in zip(self.started, arrays[split:], strict=True)
         }
-        if not sigma:
+        if sigma:
+            results = self._one_by_one(ys, starts or None, sigma[0])
+        else:
             results = self.fitter.fit_many(ys, starts or None, threads=self.threads)
-            return tuple(np.array(getattr(results, field), dtype) for field, _, dtype in VARIABLES.values())
-        count = len(self.fitter.names)
-        found: tuple[np.ndarray, ...] = tuple(
-            np.empty(shape + (count,) * len(core), dtype) for _, core, dtype in VARIABLES.values()
-        )
-        for place in np.ndindex(shape):
-            start = {name: values[place] for name, values in starts.items()} or None
-            result = self.fitter.fit(ys[place], start, sigma=sigma[0][place])
-            for array, (field, _, _) in zip(found, VARIABLES.values(), strict=True):
-                array[place] = getattr(result, field)
-        return found
+        records = np.zeros(shape, self.dtype)
+        for name, (field, _, _) in VARIABLES.items():
+            records[name] = getattr(results, field)
+        return records
+
+    def _one_by_one(self, ys: np.ndarray, starts: Any, sigmas: np.ndarray) -> Result:
+        """As `fit_many`, which has one sigma for all curves."""
+        (problem, data), fit = take_data(self.fitter._problem, ys, many=True), self.fitter.fit
+        sigmas, starts = numbers("sigma", sigmas)[0], take_start(problem, starts, data)
+        ys = data if problem.parts.x.missing is None else ys  # `fit` leaves those points out itself
+        outcomes = np.empty((*ys.shape[:-1], len(blank(problem))))
+        rows = [a.reshape(outcomes[..., 0].size, a.shape[-1]) for a in (outcomes, ys, sigmas)]
+        each = repeat(None) if starts is None else starts.reshape(-1, starts.shape[-1])
+        for outcome, y, sigma, start in zip(*rows, each, strict=False):
+            outcome[:] = fit(y, start, sigma=sigma)._buffer
+        return Result(problem, outcomes)
