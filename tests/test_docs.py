@@ -10,12 +10,19 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/fitting.md", "docs/loops.md", "docs/solver.md"])
+RUNNABLE = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("adapters", "fitting", "loops", "models", "solver")),
+]
+
+
+@pytest.mark.parametrize("page", RUNNABLE)
 def test_the_examples_of_a_page_run_in_order(page):
     blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S), {}
     assert blocks
     for block in blocks:
-        exec(block, names)
+        if "Client(address)" not in block:  # that one needs a cluster
+            exec(block, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
