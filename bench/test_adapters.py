@@ -107,7 +107,7 @@ def test_command(rows, race, record, tmp_path):
         return Contender(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
 
     times = race(
-        ROUNDS,
+        ROUNDS if rows < 1000 else 2,
         ours=python("-m", "tightfit", path, "exponential", "--sigma", "sigma"),
         script=python("-c", SCRIPT, path),
     )

@@ -51,6 +51,15 @@ def split_all(lines: list[str], delimiter: str, count: int) -> tuple[np.ndarray,
     return grid, uneven
 
 
+def all_numbers(lines: list[str], delimiter: str, count: int) -> np.ndarray | None:
+    """The rows as numbers, if each has `count` finite ones in Python's spelling and nothing else."""
+    try:
+        grid = np.loadtxt(lines, delimiter=None if delimiter == SPACE else delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return grid if grid.shape == (len(lines), count) and np.isfinite(grid).all() else None
+
+
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in some country's spelling."""
     return _NUMBER.fullmatch(cell.strip()) is not None

@@ -29,7 +29,7 @@ _UNIT = re.compile(r"\s*[(\[/].*")
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of data in a file. Cells stay text until their column is asked for."""
+    """The rows of data in a file. Unless all are plain numbers, cells stay text until they are asked for."""
 
     headers: list[list[str]]  # rows of names or units, the likeliest names first; there may be none
     lines: NDArray[np.intp]  # each row's line in the file, from 1
@@ -43,6 +43,8 @@ class Table:
     def column(self, key: str | int, *, skip_nan: bool = False) -> NDArray[np.float64]:
         """The column with this name, or this number from 1. With `skip_nan`, a missing value is NaN."""
         index = self.index(key)
+        if self._cells.dtype == float:
+            return self._cells[self._rows, index]
         texts = self._cells[self._rows, index].tolist()
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
         values = np.concatenate([self._plain_numbers(block) for block in blocks])
@@ -155,21 +157,28 @@ def read_table(
         raise ValueError(f"no rows of numbers were found{example}; check --delimiter and --skip-rows")
 
     body = layout.find_data(lines, delimiter, shape)
-    (grid, uneven), numbers = cells.split_all(lines[body], delimiter, shape.cells), numbers[body]
-    filled = [i for i, column in enumerate(grid.T) if any(map(str.strip, column))]
-    indent, end = filled[0], filled[-1] + 1
+    numbers = numbers[body]
+    spellings = [row[i] for row in typical if shape.matches(row) for i in shape.numbers]
+    mark = decimal or cells.guess_decimal(spellings, delimiter)
+    grid = cells.all_numbers(lines[body], delimiter, shape.cells) if mark == "." else None
+    indent, end = 0, shape.cells
+    if grid is None:
+        grid, uneven = cells.split_all(lines[body], delimiter, shape.cells)
+        filled = [i for i, column in enumerate(grid.T) if any(map(str.strip, column))]
+        indent, end = filled[0], filled[-1] + 1
+    else:
+        uneven = {}
     above = text[: numbers[0] - 1]
     headers = layout.find_headers(above, delimiter, end)
     if any(name for row in headers for name in row[:indent]):
         indent = 0
-    spellings = [row[i] for row in typical if shape.matches(row) for i in shape.numbers]
     table = Table(
         headers=[row[indent:] for row in headers],
         lines=numbers,
         width=end - indent,
         _cells=grid[:, indent:end],
         _rows=np.arange(len(grid)),
-        _decimal=decimal or cells.guess_decimal(spellings, delimiter),
+        _decimal=mark,
         _decimal_given=decimal is not None,
         _line_count=len(text),
     )
