@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.layout import Method
 from ..fitting.batches import run_many
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
@@ -51,8 +52,10 @@ class Fitter:
         if problem.self_contained and not problem.workspace and type(self).fit is Fitter.fit:
             twin = object.__new__(Fitter)  # a method of this one would make a cycle, and delay freeing x
             twin._attach(problem)
-            own = _Refit((problem.plan, twin.fit, "out", Result, problem, _PLACES))
-            vars(self)["fit"] = problem.code.solver.bind_refit(own)
+            data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
+            makers = object.__new__, Result, np.empty, self._length, *data
+            method = _Method(problem.plan, twin.fit, "out", problem, _PLACES, *makers)
+            vars(self)["fit"] = problem.code.solver.bind(method)
 
     def _attach(self, problem: Problem) -> None:
         self._problem, self._plan, self._length = problem, problem.plan, len(blank(problem))
@@ -173,11 +176,11 @@ class Fitter:
         return address(self._problem)
 
 
-class _Refit(tuple[Any, ...]):
+class _Method(Method):
     """The `self` of the builtin `fit`. It unpickles as a Fitter, so that `fitter.fit` pickles."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return object.__new__, (Fitter,), self[4]
+        return object.__new__, (Fitter,), self.source
 
 
 def _with_table(problem: Problem) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ INLINED = {
     "prepare",
     "evaluate",
     "evaluate_group",
+    "remember",
     "terms",
     "prime",
     "rescale",

@@ -15,7 +15,7 @@ from .machine import builtin, host, load
 from .recipe import Recipe
 
 SOLVER, SWEEP = (
-    ("begin", "iterate", "report", "tabulate", "solve", "python_fit", "python_refit"),
+    ("begin", "iterate", "report", "tabulate", "solve", "python_fit", "python_method"),
     ("sweep", "block"),
 )
 
@@ -35,7 +35,7 @@ def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.Modu
 
 
 class Solver:
-    """`fit` and `bind_refit(own)` are the builtins of `core.bridge`, and `solve` is an address.
+    """`fit` and `bind(method)` are the builtins of `core.bridge` and `core.method`, and `solve` is an address.
 
     The others take the addresses of records.
     """
@@ -43,7 +43,7 @@ class Solver:
     def __init__(self, recipe: Recipe) -> None:
         code = loaded(("solver", recipe), SOLVER, lambda: link([], recipe.plugs(), recipe.sizes(), SOLVER))
         self.fit, self.solve = builtin(code["python_fit"])(None), code["solve"]
-        self.bind_refit = builtin(code["python_refit"], keywords=True)
+        self.bind = builtin(code["python_method"], keywords=True)
         self.begin = c_function(code["begin"], 3)
         self.iterate = c_function(code["iterate"], 2)
         self.tabulate = c_function(code["tabulate"], 2)
@@ -60,7 +60,7 @@ def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
         if model is None:
             return link([], recipe.plugs(), recipe.sizes(), SWEEP)
         emitted = model.emit(recipe.central, recipe.channels, host().group)
-        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted, emitted.group), SWEEP)
+        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.shape), SWEEP)
 
     return loaded(("sweep", model and model.key, recipe[:4]), SWEEP, module)
 

@@ -15,6 +15,19 @@ LIKELIHOODS = {
 }
 
 
+class Shape(NamedTuple):
+    """What a sweep must know of the code of its model."""
+
+    hoisted: int = 1  # the number of doubles that `prepare` writes
+    group: int = 1  # of blocks
+    memo_row: int = 0  # the length of a row that `remember` writes, if there is one
+    real_zeros: layout.Members = 0  # the parameters that have no effect on that part of the curve
+    imaginary_zeros: layout.Members = 0
+
+
+SIMPLEST = Shape()
+
+
 class Recipe(NamedTuple):
     """The options that are compiled in."""
 
@@ -29,7 +42,7 @@ class Recipe(NamedTuple):
     def outputs(self) -> int:
         return self.channels * (1 + self.parameters * (1 + self.central))
 
-    def sizes(self, hoisted: int = 1, group: int = 1) -> dict[str, int]:
+    def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
         places = layout.offsets(layout.Sums, self.parameters)
         sums = places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
         return {
@@ -39,15 +52,16 @@ class Recipe(NamedTuple):
             "outputs": self.outputs,
             "factors": 3 * self.parameters,
             "sums": sums + -sums % layout.WIDTH,
-            "hoisted": hoisted,
-            "group": group,
-            "group_outputs": group * self.outputs,
+            "group_outputs": shape.group * self.outputs,
+            "rows": shape.group * self.channels * (self.parameters + 2),
+            "memo": layout.MEMO,
+            **shape._asdict(),
         }
 
     def plugs(self) -> dict[str, str | None]:
         """With no model linked in, the sweep reads the table."""
         return {
-            **dict.fromkeys(["prepare", "evaluate_group", "prime", "rescale", "review"]),
+            **dict.fromkeys(["prepare", "evaluate_group", "remember", "prime", "rescale", "review"]),
             **LIKELIHOODS[self.likelihood],
             "evaluate": "table:evaluate",
             "place_nodes": "differences:place_nodes" if self.central else None,
@@ -62,5 +76,5 @@ class Recipe(NamedTuple):
             "solve": "solver.driver:solve",
             "tabulate": "table:tabulate",
             "python_fit": "bridge:python_fit",
-            "python_refit": "bridge:python_refit",
+            "python_method": "method:python_method",
         }

@@ -16,7 +16,7 @@ from .lanes import first_lanes, load_some, some
 from .layout import BAD_START, DTYPE_WORD, LARGEST_SIGMA, WIDTH, Plan, Problem
 from .matrices import copy
 from .memory import Pointer, Record, as_floats, caster, external, shifted
-from .plugs import channels, new_problem, new_settings, new_state, outcome_length, parameters
+from .plugs import channels, new_memo, new_problem, new_settings, new_state, outcome_length, parameters
 
 # Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
 HEAD = object.__basicsize__ // 8
@@ -30,8 +30,7 @@ POINTS_PER_LOOK, TICKS_PER_LOOK = 1 << 14, 100_000  # at the clock; and at the s
 
 as_words = caster(types.CPointer(int64))
 as_plan, as_outcome = caster(Record(layout.Plan)), caster(plugs.outcome)
-to_python, keep = external("PyLong_FromLongLong", int64(int64)), external("Py_IncRef", none(int64))
-call_python = external("PyObject_Vectorcall", int64(int64, types.CPointer(int64), int64, int64))
+to_python = external("PyLong_FromLongLong", int64(int64))
 release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
 check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock", int64())
 
@@ -39,30 +38,8 @@ check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock"
 @kernel
 def python_fit(module: int, given: Pointer, count: int) -> int:
     plan = as_plan(as_words(given[0])[DATA])
-    answer = _fit(plan, given[1], given[2], given[3], given[4], given[5], given[6], given[7])
+    answer = fit_objects(plan, given[1], given[2], given[3], given[4], given[5], given[6], given[7])
     return 0 if answer == RAISED else to_python(answer)
-
-
-@kernel
-def python_refit(own: int, given: Pointer, count: int, keywords: int) -> int:
-    """`fit(y, start, out=result)` with no Python in between, if only the result's numbers need to change.
-
-    `own` is a tuple: the plan; the function that takes every other call; the word "out"; the type of a result
-    and the source that it must have; and the places of its buffer, its source and its data, as an array.
-    """
-    items, names = shifted(as_words(own), ITEMS), as_words(keywords)
-    plan, places = as_plan(as_words(items[0])[DATA]), as_words(as_words(items[5])[DATA])
-    if keywords and names[LENGTH] == 1 and names[ITEMS] == items[2] and 1 <= count <= 2:
-        result, nothing = as_words(given[count]), plan.nothing
-        if result[TYPE] == items[3] and result[places[1]] == items[4] and result[places[2]] == nothing:
-            start = given[1] if count == 2 else nothing
-            answer = _fit(plan, given[0], start, nothing, result[places[0]], nothing, nothing, nothing)
-            if answer == RAISED:
-                return 0
-            if answer == FITTED:
-                keep(given[count])
-                return given[count]
-    return call_python(items[1], given, count, keywords)
 
 
 @kernel
@@ -83,7 +60,9 @@ def _data(plan: Plan, argument: int) -> Pointer:
 
 
 @outlined
-def _fit(plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, sigma: int) -> int:
+def fit_objects(
+    plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, sigma: int
+) -> int:
     problem, settings, nothing, n = new_problem(), new_settings(), plan.nothing, parameters()
     copy(plugs.problem_length(), as_floats(plan.problem), as_floats(problem))
     fits, count = _shape(plan, y, plan.data_type, READABLE)
@@ -95,7 +74,7 @@ def _fit(plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constan
         return REFUSED
     if plan.workspace and _shape(plan, scratch, plan.real_type, WRITABLE)[1] < plan.workspace:
         return REFUSED
-    problem.count, problem.table = count, _data(plan, scratch)
+    problem.count, problem.table, problem.memo = count, _data(plan, scratch), new_memo()
     if x != nothing and not _take_x(plan, problem, x):
         return REFUSED
     if constants != nothing:

@@ -5,11 +5,12 @@ depend on the number of parameters alone, and are the same on every target.
 """
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 WIDTH = 8  # lanes
+MEMO = 2048  # floats; see `memo`
 MAX_PARAMETERS = 32
 EPSILON = 2.0**-52
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
@@ -58,6 +59,8 @@ class Problem:
     columns: Floats  # the per-point arrays that it captured, a row each
     whitener: Floats  # the transposed inverse of the Cholesky factor of the data's covariance
     table: Floats  # the model's outputs at every point, where they must be stored
+    memo: Floats  # room that lasts from sweep to sweep, or null; see `memo`
+    remembered: int  # whether it is filled for all points
     sweep: Code
     block: Code  # the model's outputs for one block of points
     source: Code  # the `block` that fills the table; 0 if Python does
@@ -207,6 +210,22 @@ class Outcome:
     at_bound: Members
     undetermined: Members
     culprit: int  # the point that is invalid or not finite, or −1
+
+
+class Method(NamedTuple):
+    """The Python objects that `method` works with. A function's arguments stand together, in their order."""
+
+    plan: np.ndarray
+    otherwise: Any  # the function that takes all other calls
+    keyword: str  # "out"
+    source: Any  # of its results
+    places: np.ndarray  # of a result's buffer, source and data, in words from its address
+    create: Any  # object.__new__
+    result_type: type
+    empty: Any  # np.empty
+    slots: int  # of an Outcome
+    points: int
+    dtype: np.dtype  # of y
 
 
 RECORDS = Settings, Problem, Plan, Sums, Differences, Noise, State, Outcome

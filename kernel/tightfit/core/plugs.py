@@ -17,6 +17,8 @@ channels = constant("channels")  # 2 for complex data
 central = constant("central")  # whether derivatives are central differences
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
+real_zeros, imaginary_zeros = constant("real_zeros"), constant("imaginary_zeros")  # columns of J, as members
+memo_row = constant("memo_row")  # 0 if the model has nothing to remember
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
 settings_length = constant("Settings")
 blank_from = constant("State.scale")
@@ -34,13 +36,16 @@ new_vector = allocator(floats, "parameters")
 new_factors = allocator(floats, "factors")
 new_hoisted = allocator(floats, "hoisted")
 new_group = allocator(lane_pointer, "group_outputs")
+new_memo = allocator(floats, "memo")
+new_rows = allocator(lane_pointer, "rows")
 new_outputs = allocator(lane_pointer, "outputs")
 
 SIGNATURES = {
     # The model: see `compiler.front.emit`.
     "prepare": none(floats, floats, floats, floats, floats),
     "evaluate": none(floats, floats, floats, floats, int64, int64, mask, lane_pointer),
-    "evaluate_group": boolean(floats, floats, floats, int64, int64, lane_pointer),
+    "evaluate_group": boolean(floats, floats, floats, floats, int64, int64, lane_pointer),
+    "remember": none(floats, floats, floats, floats, int64, int64),
     # The likelihood: see `likelihoods`.
     "terms": types.UniTuple(lanes, 2)(state, settings, lanes, lanes, lanes, partial_sums),
     "prime": none(state, int64, boolean),
@@ -68,7 +73,7 @@ SIGNATURES = {
     "c_step": boolean(state, floats, floats),
     "c_result": int64(state, outcome),
     "c_sweep": none(state, problem),
-    "python_refit": int64(int64, types.CPointer(int64), int64, int64),
+    "python_method": int64(int64, types.CPointer(int64), int64, int64),
     "principal_axes": float64(floats, floats, floats, int64),
 }
 
@@ -78,6 +83,7 @@ def _plug(name: str) -> Any:
 
 
 prepare, evaluate, evaluate_group = _plug("prepare"), _plug("evaluate"), _plug("evaluate_group")
+remember = _plug("remember")
 terms, prime, rescale, review = _plug("terms"), _plug("prime"), _plug("rescale"), _plug("review")
 place_nodes, retune = _plug("place_nodes"), _plug("retune")
 observe, whiten = _plug("observe"), _plug("whiten")

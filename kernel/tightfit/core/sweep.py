@@ -4,23 +4,30 @@ from .differences import slopes, stencil
 from .jit import kernel, unrolled
 from .lanes import Lanes, evens, first_lanes, fma, load_some, odds, spread, store, where
 from .layout import WIDTH, Problem, Settings, State, Sums
-from .matrices import at
-from .memory import Pointer, as_floats, caster, present
+from .matrices import at, has
+from .memo import recall
+from .memory import Pointer, as_floats, caster, present, shifted
 from .plugs import (
     central,
     channels,
     evaluate,
     evaluate_group,
     group,
+    imaginary_zeros,
     lane_pointer,
+    memo_row,
     new_factors,
     new_group,
     new_hoisted,
+    new_memo,
     new_outputs,
     new_partial_sums,
+    new_rows,
     outputs,
     parameters,
     prepare,
+    real_zeros,
+    remember,
     sums_length,
     terms,
 )
@@ -28,9 +35,7 @@ from .plugs import (
 # Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
 SEED = 2.0**-1000
 as_lanes = caster(lane_pointer)
-Work = tuple[
-    State, Settings, Pointer, Pointer, Pointer, Sums
-]  # with y, the factors of differences and outputs
+Work = tuple[State, Settings, Pointer, Pointer, Pointer, Sums, Pointer]  # see `_weigh`
 
 
 @kernel
@@ -43,17 +48,26 @@ def sweep(s: State, problem: Problem) -> None:
     plain = settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan
     factors = new_factors()
     measure_steps(s, factors)
-    work, size, i, unweighted = (s, settings, problem.y, factors, out, sums), group() * WIDTH, 0, 0
+    work, size, i, unweighted = (
+        (s, settings, problem.y, factors, out, sums, new_rows()),
+        group() * WIDTH,
+        0,
+        0,
+    )
+    spare, table, end = new_memo(), problem.table, 0 if memo_row() else count
     while i < count:
-        while plain and count - i >= size and evaluate_group(hoisted, x, columns, count, i, blocks):
+        if i >= end:
+            table, end = recall(problem, hoisted, spare, i)
+        while plain and end - i >= size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
             _add_group(work, problem, i, blocks, True)  # the same as below, but masks and weights fold away
             i, unweighted = i + size, unweighted + size
-        if 2 * (count - i) > size and evaluate_group(hoisted, x, columns, count, i, blocks):
+        if 2 * (count - i) > size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
             _add_group(work, problem, i, blocks, False)
             i += size
         elif i < count:
-            evaluate(hoisted, x, columns, problem.table, count, i, first_lanes(count - i), out)
-            _add_block(work, problem, i, False)
+            evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
+            _weigh(work, problem, i, False, 0)
+            _add_rows(sums, work[6], 1)
             i += WIDTH
     sums.points += unweighted * channels() / WIDTH
     _reduce(as_lanes(sums), as_floats(s.there))
@@ -65,8 +79,8 @@ def _add_group(work: Work, problem: Problem, i: int, blocks: Pointer, plain: boo
     for b in range(group()):
         for k in range(outputs()):
             out[k] = blocks[k * group() + b]
-        if plain or i + b * WIDTH < problem.count:
-            _add_block(work, problem, i + b * WIDTH, plain)
+        _weigh(work, problem, i + b * WIDTH, plain, b)
+    _add_rows(work[5], work[6], group())
 
 
 @kernel
@@ -74,7 +88,9 @@ def block(s: State, problem: Problem, i: int, out: Pointer) -> None:
     """The model's outputs for the points from i on, for the rare passes that need more than sums."""
     hoisted, count = new_hoisted(), problem.count
     prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
-    evaluate(hoisted, problem.x, problem.columns, problem.table, count, i, first_lanes(count - i), out)
+    table = shifted(new_memo(), -i) if memo_row() else problem.table
+    remember(hoisted, problem.x, problem.columns, table, count, i)
+    evaluate(hoisted, problem.x, problem.columns, table, count, i, first_lanes(count - i), out)
 
 
 @kernel
@@ -120,8 +136,9 @@ def jacobian(factors: Pointer, out: Pointer, first: int) -> None:
 
 
 @unrolled
-def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
-    s, settings, data, factors, out, sums = work
+def _weigh(work: Work, problem: Problem, i: int, plain: bool, b: int) -> None:
+    """Add a block to the cost, and leave a row for each channel: J, the force w (y − f), and w."""
+    s, settings, data, factors, out, sums, rows = work
     kept = first_lanes(WIDTH)
     weight, n, each = spread(1.0), parameters(), outputs() >> channels() - 1
     if not plain:
@@ -135,15 +152,26 @@ def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
             out[first + j] = where(kept, out[first + j], 0.0)
         y = where(kept, measured(data, WIDTH if plain else problem.count - i, i, channel), 0.0)
         w, force = terms(s, settings, out[first], y, weight, sums)
+        row = shifted(rows, (b * channels() + channel) * (n + 2))
+        row[n], row[n + 1] = force, w
         for j in range(n):
-            derivative = out[first + 1 + j]
-            weighted = w * derivative
-            sums.gradient[j] = fma(force, derivative, sums.gradient[j])
-            for k in range(j + 1):
-                sums.curvature[at(j, k)] = fma(weighted, out[first + 1 + k], sums.curvature[at(j, k)])
+            row[j] = out[first + 1 + j]
             if central():
                 bend = out[first + 1 + n + j]
                 sums.bend[j] = fma(w * bend, bend, sums.bend[j])
+
+
+@unrolled
+def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
+    """Each sum takes all the rows at once, since it may have to be fetched from memory. b is line n of B."""
+    n = parameters()
+    for j in range(n + 1):
+        line = sums.gradient if j == n else shifted(sums.curvature, at(j, 0))
+        for k in range(min(j + 1, n)):
+            for r in range(blocks * channels()):
+                row, zeros = shifted(rows, r * (n + 2)), imaginary_zeros() if r % channels() else real_zeros()
+                if not (has(zeros, j) or has(zeros, k)):
+                    line[k] = fma(row[n] if j == n else row[n + 1] * row[j], row[k], line[k])
 
 
 @unrolled

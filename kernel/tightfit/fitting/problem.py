@@ -80,7 +80,7 @@ class Problem:
         self.plan = np.frombuffer(
             packer(layout.Plan, n).pack(
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
-                *(address(model.constants), address(model.columns), address(weights.whitener), 0),
+                *(address(model.constants), address(model.columns), address(weights.whitener), 0, 0, 0),
                 *(sweep, block, source, guess if parts.guessing else 0, canonical),
                 len(x) if x.ndim > 1 else 1,
                 *(

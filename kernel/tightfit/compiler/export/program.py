@@ -101,9 +101,7 @@ class Program(NamedTuple):
         """Each has its own sizes and plugs. With correlated noise the model fills the table that is swept."""
         recipe = self.recipe
         emitted = self.model.emit(recipe.central, recipe.channels, group)
-        own = link(
-            [emitted.ir], recipe.plugs(), recipe.sizes(emitted.hoisted, emitted.group), ["sweep", "block"]
-        )
+        own = link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.shape), ["sweep", "block"])
         if recipe.correlated:
             own.get_function("tightfit.block").name = "tightfit.source"
             own.get_function("tightfit.sweep").linkage = "internal"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from .derivatives import anchor, gradient
 from .graph import COMPARISONS, Node, apply, reach, require, rewrite, uses
 from .real_functions import exp
+from .tails import cut_tails
 from .tape import Tape, replay
 
 LARGE = 2.0**400  # the product of two such numbers is far from overflow
@@ -126,10 +127,38 @@ def _magnitudes(nodes: list[Node], values: int) -> list[Node]:
     return [reduce(add, sizes) < LARGE] if sizes else []
 
 
-def _moved(values: list[Node], array: str, j: int) -> list[Node]:
+def steady(roots: list[Node]) -> set[Node]:
+    """The nodes that no parameter changes."""
+    found: set[Node] = set()
+    for node in reach(roots):
+        if node.op not in ("trial", "above", "below") and found.issuperset(node.args):
+            found.add(node)
+    return found
+
+
+def _split_powers(nodes: list[Node]) -> list[Node]:
+    """Make nodes of the logarithm in x**b, since it is the same in every sweep."""
+    bases, names = steady(nodes), {"power": "raised", "base_log": "raised_log"}
+
+    def rule(node: Node, *args: Node) -> Node | None:
+        if node.op in names and args[0].varying and node.args[0] in bases and node not in bases:
+            return apply(names[node.op], *args, apply("log_high", args[0]), apply("log_low", args[0]))
+        return None
+
+    return rewrite(nodes, rule)
+
+
+def _moved(values: list[Node], array: str, j: int, careful: bool) -> list[Node]:
+    """The values with one parameter at a node of the differences. An exponential starts from the unmoved one."""
     graph = values[0].graph
     old, new = graph.node("trial", value=j), graph.node(array, value=j)
-    return rewrite(values, lambda node, *args: new if node is old else None)
+
+    def rule(node: Node, *args: Node) -> Node | None:
+        if node.op in ("exp", "exp_cut") and node.varying and args != node.args and not careful:
+            return apply("exp_near", args[0], node.args[0], node)
+        return new if node is old else None
+
+    return rewrite(values, rule)
 
 
 def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
@@ -143,14 +172,18 @@ def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
         nodes = _share_reciprocals(nodes, channels, always=central)
         doubtful = _doubtful(nodes, channels)
         nodes = _fuse(_fold_signs(_fold_signs(nodes)), channels)
+        nodes, conditions = cut_tails(nodes, channels)
         suspects = [nodes[k] for k in doubtful]
         conditions += [apply("ordered", *(suspects[k : k + 2] * 2)[:2]) for k in range(0, len(suspects), 2)]
         conditions += _magnitudes(nodes, channels)
     if central:
         values = nodes
         nodes = values + [
-            n for a in ("above", "below") for j in range(parameters) for n in _moved(values, a, j)
+            n for a in ("above", "below") for j in range(parameters) for n in _moved(values, a, j, careful)
         ]
+    if not careful:
+        both = _split_powers(nodes + conditions)
+        nodes, conditions = both[: len(nodes)], both[len(nodes) :]
     conditions += [node.args[1] for node in reach(nodes) if node.op == "require"]
     by_channel = [node for channel in range(channels) for node in nodes[channel::channels]]
     return Outputs(by_channel, list(dict.fromkeys(conditions)))

@@ -8,10 +8,12 @@ import numpy as np
 
 from ...core.layout import WIDTH
 from ..cache import fetch
+from ..recipe import Shape
 from .captures import in_python
 from .curve import by_points
-from .emit import EVALUATE, LANES, PREPARE, Emitted, Writer
+from .emit import EVALUATE, PREPARE, Emitted
 from .snapshot import Frozen, Uncompilable, snapshot
+from .writer import LANES, Writer
 
 _PROBED = 16  # points
 _MOST_INLINED = 20_000  # lines of IR
@@ -119,4 +121,4 @@ def emit(point: Point, channels: int) -> Emitted:
         writer.store(writer.row("%x", r), "%rows", r, LANES)
     writer.lines.append("call void @block(ptr %rows, ptr %hoisted, ptr %out)")
     writer.define(f"void {EVALUATE} alwaysinline")
-    return Emitted("\n".join(module) + "\n", 3 * n)
+    return Emitted("\n".join(module) + "\n", Shape(hoisted=3 * n))

@@ -6,9 +6,9 @@ of more than 2³⁰, which comes from the C library.
 """
 
 from .error_function import erf, erfc
-from .exponential import exp, expm1, tanh
-from .logarithm import log, log1p
-from .powers import power, power_and_log
+from .exponential import exp, exp_cut, exp_near, expm1, tanh
+from .logarithm import log, log1p, log_parts
+from .powers import power, power_and_log, power_from_log
 from .trigonometric import arctan, cos, sin
 
 __all__ = [
@@ -17,11 +17,15 @@ __all__ = [
     "erf",
     "erfc",
     "exp",
+    "exp_cut",
+    "exp_near",
     "expm1",
     "log",
     "log1p",
+    "log_parts",
     "power",
     "power_and_log",
+    "power_from_log",
     "sin",
     "tanh",
 ]

@@ -2,36 +2,41 @@
 
 import math
 
-from ..jit import kernel
+from ..jit import kernel, outlined
 from ..lanes import Lanes, bits, copysign, fma, from_bits, greater, lesser, polynomial, rarely, spread, where
 from .binary64 import FRACTION_BITS, ROUNDER
 from .coefficients import EXP, LN2_PARTS
 
 LOG2_E = 1 / math.log(2)
 LN2_HIGH, LN2_LOW = LN2_PARTS
+BIASED = ROUNDER + 1023  # the last bits of its sum with k are the exponent of 2^k
 
 
 @kernel
 def _reduce(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """k, in the place of a float's exponent; r; and what r lost in rounding."""
-    rounded = fma(x, LOG2_E, ROUNDER)
-    minus_k = ROUNDER - rounded
+    """The bits of 2^k, which wrap beyond the normal numbers; r; and what r lost in rounding."""
+    rounded = fma(x, LOG2_E, BIASED)
+    minus_k = BIASED - rounded
     exact = fma(minus_k, LN2_HIGH, x)
     r = fma(minus_k, LN2_LOW, exact)
     return bits(rounded) << FRACTION_BITS, r, fma(minus_k, LN2_LOW, exact - r)
 
 
 @kernel
+def _rise(r: Lanes) -> Lanes:
+    return fma(r * r, polynomial(r, EXP), r)
+
+
+@kernel
 def exp_of_sum(x: Lanes, tail: Lanes) -> Lanes:
     """exp(x + tail), for a tail below 1e-9. Where x is far out of range the tail may be anything."""
-    exponent, r, _ = _reduce(x)
-    r = r + tail
-    y = bits(fma(r * r, polynomial(r, EXP), r) + 1.0) + exponent
-    if rarely(~(abs(x) < 708.0)):
-        # The exponent may have wrapped: bring it back, and let a product underflow or overflow.
+    power, r, _ = _reduce(x)
+    rise = _rise(r + tail)
+    if rarely(~(abs(x) < 708.0)):  # bring the power into range, and let a product underflow or overflow
         scale = where(x < 0.0, 2.0**-1020, 2.0**1020)
-        return where(abs(x) < 746.0, from_bits(y - bits(scale) + bits(1.0)), greater(0.0, x)) * scale
-    return from_bits(y)
+        inside = from_bits(power - bits(scale) + bits(1.0))
+        return where(abs(x) < 746.0, fma(inside, rise, inside), greater(0.0, x)) * scale
+    return fma(from_bits(power), rise, from_bits(power))
 
 
 @kernel
@@ -40,10 +45,33 @@ def exp(x: Lanes) -> Lanes:
 
 
 @kernel
+def exp_cut(x: Lanes) -> Lanes:
+    """`exp` for x < 708, with no branch; but 0 in place of less than 3e-261."""
+    power, r, _ = _reduce(x)
+    return where(x < -600.0, 0.0, fma(from_bits(power), _rise(r), from_bits(power)))
+
+
+@outlined
+def _exp_afresh(x: Lanes) -> Lanes:
+    return exp(x)
+
+
+@kernel
+def exp_near(x: Lanes, origin: Lanes, known: Lanes) -> Lanes:
+    """exp x for a central difference, where exp(origin) is known.
+
+    Over a step d, the difference itself is off by d²/6 of the derivative. The series adds only d⁴/120.
+    """
+    d = x - origin
+    y, far = known * fma(fma(fma(fma(d, 1 / 24, 1 / 6), d, 0.5), d, 1.0), d, 1.0), ~(abs(d) < 1 / 16)
+    return where(far, _exp_afresh(x), y) if rarely(far) else y
+
+
+@kernel
 def expm1(x: Lanes) -> Lanes:
     """(2^k - 1 + 2^k r) + 2^k (e^r - 1 - r), in halves because k may be 1024."""
-    exponent, r, lost = _reduce(lesser(710.0, greater(-40.0, x)))
-    half = from_bits(exponent + bits(0.5))
+    power, r, lost = _reduce(lesser(710.0, greater(-40.0, x)))
+    half = from_bits(power - bits(1.0) + bits(0.5))
     y = fma(half, fma(r * r, polynomial(r, EXP), lost), fma(half, r, half - 0.5))
     return where(abs(x) > 2.0**-54, y + y, x)
 

@@ -18,7 +18,7 @@ FRACTION = 2**FRACTION_BITS - 1
 def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
     """k and f. Where the logarithm is not finite, k is that logarithm."""
     offset = spread(ROUNDER)
-    if rarely(~_is_normal(x)):
+    if rarely(~is_normal(x)):
         offset = where(x > 0.0, where(x < math.inf, offset, -x), where(x == 0.0, math.inf, math.nan))
         subnormal = x < SMALLEST_NORMAL
         offset = where(subnormal, offset + 54.0, offset)
@@ -27,7 +27,7 @@ def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def _is_normal(x: Lanes) -> Lanes:
+def is_normal(x: Lanes) -> Lanes:
     return (x >= SMALLEST_NORMAL) & (x < math.inf)
 
 
@@ -62,13 +62,13 @@ def log1p(x: Lanes) -> Lanes:
 
 
 @kernel
-def medium_log(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """log x as a sum of two parts, to about 2e-17; and the lanes where that holds: those of a normal x."""
+def log_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """log x as a sum of two parts, to about 2e-17, where x is normal."""
     k, f = _split(x, spread(ROUNDER))
     head = fma(k, LN2_HIGH, f)
     rest = _series(f, fma(k, LN2_LOW, fma(k, LN2_HIGH, -head) + f))
     high = head + rest
-    return high, head - high + rest, _is_normal(x)
+    return high, head - high + rest
 
 
 @kernel

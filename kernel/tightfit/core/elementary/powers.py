@@ -6,10 +6,10 @@ from ..jit import kernel, outlined
 from ..lanes import Lanes, copysign, fma, rarely, where
 from .binary64 import FRACTION_BITS
 from .exponential import exp_of_sum
-from .logarithm import long_log, medium_log
+from .logarithm import is_normal, log_parts, long_log
 
 INTEGERS_ONLY = 2.0**FRACTION_BITS  # no float from here on has a fraction
-MODEST = 6.0  # up to this exponent, `medium_log` is good enough
+MODEST = 6.0  # up to this exponent, `log_parts` is good enough
 
 
 @kernel
@@ -36,8 +36,14 @@ def _in_general(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
 @kernel
 def power_and_log(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     """x^y, and the log x of its derivative by y. That is taken as 0 at x = 0, where the power is flat."""
-    log, low, normal = medium_log(x)
-    usual = normal & (abs(y) <= MODEST)
+    log, low = log_parts(x)
+    return power_from_log(x, y, log, low)
+
+
+@kernel
+def power_from_log(x: Lanes, y: Lanes, log: Lanes, low: Lanes) -> tuple[Lanes, Lanes]:
+    """`power_and_log`, given the `log_parts` of x."""
+    usual = is_normal(x) & (abs(y) <= MODEST)
     result = _raised(log, low, y)
     if rarely(~usual):
         other = _in_general(x, y)

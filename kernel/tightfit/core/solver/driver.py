@@ -27,6 +27,7 @@ from ..plugs import (
     blank_from,
     call_guess,
     call_sweep,
+    new_memo,
     new_problem,
     new_state,
     observe,
@@ -130,6 +131,7 @@ def solve(template: Problem, x: Pointer, y: Pointer, count: int, start: Pointer,
     s, problem = new_state(), new_problem()
     copy(problem_length(), as_floats(template), as_floats(problem))
     problem.x, problem.y, problem.count, problem.table = x, y, count, shifted(out, outcome_length())
+    problem.memo = new_memo()
     plugs.begin(s, problem, start)
     while plugs.iterate(s, problem):
         pass
