@@ -64,7 +64,7 @@ def multiply_add(turns, first):
 
 
 def test_the_arithmetic_limit(race, record):
-    """In its assembly, a Gaussian's sweep has 8 operations for the model, 20 for exp and 17 for the sums."""
+    """In its assembly, a Gaussian's sweep has 8 operations for the model, 19 for exp and 17 for the sums."""
     w = simulate("limit", gauss, np.linspace(-5, 5, 1600), (10, 0.3, 1.1, 1), 0.2, fits=20)
     ours, turns = fitter(w), 30_000
     blocks = int(ours.fit_many(w.ys, w.starts).evaluations.sum()) * len(w.x) // 8
@@ -74,11 +74,11 @@ def test_the_arithmetic_limit(race, record):
     record(
         "The arithmetic limit",
         "Gaussian",
-        figures | {"share of the limit": 45 * times["peak"] / times["sweep"]},
+        figures | {"share of the limit": 44 * times["peak"] / times["sweep"]},
     )
 
 
-@njit
+@njit("float64(int64)")
 def spin(turns):
     value = 0.5
     for _ in range(turns):
@@ -91,6 +91,7 @@ def test_latency(record):
     w, clock = WORKLOADS["decay"](), time.perf_counter_ns
     ours, y, start = fitter(w), w.ys[0], w.starts[0]
     result = ours.fit(y, start)
+    loop_alone = spin.get_overload(spin.signatures[0])  # numba's dispatcher alone is half as long as a fit
 
     def percentiles(count, turns):
         times = np.empty((count, 2))
@@ -98,7 +99,7 @@ def test_latency(record):
             first = clock()
             ours.fit(y, start, out=result)
             second = clock()
-            spin(turns)
+            loop_alone(turns)
             third = clock()
             row[:] = second - first, third - second
         return np.percentile(times, [50, 99.9], axis=0) / 1e3

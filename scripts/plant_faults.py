@@ -56,7 +56,7 @@ FAULTS = [
           "fma(factor[at(j, k)], u, v[k])", solver("a_linear_model_takes_one_iteration")),
     Fault("Givens keeps its weight", "matrices.py", "weight *= keep", "weight *= 1.0",
           "tests/test_cases.py::test_a_line_against_unix_time"),
-    Fault("B without weights", "sweep.py", "weighted = w * derivative", "weighted = derivative", NORMAL),
+    Fault("B without weights", "sweep.py", "row[n + 1] * row[j]", "row[j]", NORMAL),
     Fault("a complex point counted once", "sweep.py", "where(kept, channels(), 0.0)", "where(kept, 1, 0.0)",
           solver("complex_data_match_the_reference")),
     Fault("χ² without weights", "likelihoods/normal.py", "fma(force, residual",

@@ -35,7 +35,8 @@ def engine_for(module):
 @cache
 def load_elementary(name):
     symbol = f"tightfit.elementary.{name}"
-    engine = engine_for(to_module(getattr(elementary, name), (lanes,) * (1 + ("power" in name)), symbol))
+    function = getattr(elementary, name)
+    engine = engine_for(to_module(function, (lanes,) * function.__code__.co_argcount, symbol))
     llvm.add_symbol(symbol, engine.get_function_address(symbol))
     return engine
 
@@ -59,7 +60,7 @@ class Compiled:
     def __call__(self, x, values, above=(), below=()):
         """The outputs as rows, complex if there are two channels."""
         x, count = np.ascontiguousarray(x, float), np.shape(x)[-1]
-        hoisted, blocks = np.full(self.emitted.hoisted, np.nan), []
+        hoisted, blocks = np.full(self.emitted.shape.hoisted, np.nan), []
         vectors = [np.array(vector, float) for vector in (values, above, below)]
         self.call("tightfit.prepare", *vectors, self.model.constants, hoisted)
         for i in range(0, count, 8):

@@ -35,9 +35,9 @@ def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.Modu
 
 
 class Solver:
-    """`fit` and `bind(method)` are the builtins of `core.bridge` and `core.method`, and `solve` is an address.
+    """`fit` and `bind(method)` are the builtins of `core.bridge` and `core.method`.
 
-    The others take the addresses of records.
+    `solve` is an address. The others take the addresses of records.
     """
 
     def __init__(self, recipe: Recipe) -> None:

@@ -239,6 +239,12 @@ def _alternate(start: int) -> Any:
 evens, odds = _alternate(0), _alternate(1)  # of the sixteen lanes of two arguments
 
 
+@intrinsic
+def interleaved(context: Any, even: Any, odd: Any) -> Any:
+    picks = [lane + lane % 2 * WIDTH for lane in range(WIDTH)]
+    return lanes(lanes, lanes), _emits(lambda builder, even, odd: _shuffle(builder, even, odd, picks))
+
+
 def _address(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value) -> ir.Value:
     return builder.bitcast(builder.gep(pointer, [index]), lanes.vector.as_pointer())
 

@@ -2,7 +2,7 @@
 
 from .differences import slopes, stencil
 from .jit import kernel, unrolled
-from .lanes import Lanes, evens, first_lanes, fma, load_some, odds, spread, store, where
+from .lanes import Lanes, evens, first_lanes, fma, interleaved, load_some, odds, spread, store, where
 from .layout import WIDTH, Problem, Settings, State, Sums
 from .matrices import at, has
 from .memo import recall
@@ -33,6 +33,7 @@ from .plugs import (
 )
 
 # Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
+# Its sign alternates from lane to lane, so it cancels in the end.
 SEED = 2.0**-1000
 as_lanes = caster(lane_pointer)
 Work = tuple[State, Settings, Pointer, Pointer, Pointer, Sums, Pointer]  # see `_weigh`
@@ -176,8 +177,9 @@ def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
 
 @unrolled
 def _clear(sums: Pointer) -> None:
+    seeds = interleaved(SEED, -SEED)
     for k in range(sums_length()):
-        sums[k] = spread(SEED)
+        sums[k] = seeds
 
 
 @kernel
@@ -192,4 +194,4 @@ def _reduce(sums: Pointer, totals: Pointer) -> None:
         k = eighth * WIDTH
         low = _pairs(_pairs(sums[k], sums[k + 1]), _pairs(sums[k + 2], sums[k + 3]))
         high = _pairs(_pairs(sums[k + 4], sums[k + 5]), _pairs(sums[k + 6], sums[k + 7]))
-        store(totals, k, _pairs(low, high) - WIDTH * SEED)
+        store(totals, k, _pairs(low, high))

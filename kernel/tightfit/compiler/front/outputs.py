@@ -149,7 +149,7 @@ def _split_powers(nodes: list[Node]) -> list[Node]:
 
 
 def _moved(values: list[Node], array: str, j: int, careful: bool) -> list[Node]:
-    """The values with one parameter at a node of the differences. An exponential starts from the unmoved one."""
+    """The values with one parameter at a node of the differences."""
     graph = values[0].graph
     old, new = graph.node("trial", value=j), graph.node(array, value=j)
 

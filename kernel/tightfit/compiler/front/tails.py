@@ -1,8 +1,8 @@
 """The far tails of exponentials.
 
-Thirty-eight widths from a Gaussian's centre lie subnormal numbers, each of which costs the processor a hundred
-operations. An exponential that only adds to the curve may be cut off before that: what is lost is below
-1e-200, and no sum of squares can hold anything so small.
+Thirty-eight widths from a Gaussian's centre lie subnormal numbers, each of which costs the processor a
+hundred operations. An exponential that only adds to the curve may be cut off before that: what is lost is
+below 1e-200, and no sum of squares can hold anything so small.
 """
 
 from functools import reduce

@@ -19,6 +19,7 @@ from ..layout import (
     TRIANGULATE,
     TRY,
     Problem,
+    Settings,
     State,
 )
 from ..matrices import copy
@@ -63,15 +64,28 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     copy(n, start if given else settings.default, s.trial)
     if not given and problem.guess and problem.count:
         call_guess(problem.guess, problem.x, problem.y, problem.count, s.trial)
+    free = True
     for j in range(n):
+        s.point[j] = s.trial[j]
+        free = (
+            free and settings.lower[j] == -math.inf and settings.upper[j] == math.inf and finite(s.trial[j])
+        )
+    if not free:
+        _confine(s, settings, given)
+    prime(s, problem.count, not given)
+    place_nodes(s, settings)
+
+
+@kernel
+def _confine(s: State, settings: Settings, given: bool) -> None:
+    """Note the bounds, and bring the start within them."""
+    for j in range(parameters()):
         p, fixed = s.trial[j], settings.lower[j] == settings.upper[j]
         s.fixed |= fixed << j
         s.bounded |= (settings.lower[j] > -math.inf) | (settings.upper[j] < math.inf)
         s.point[j] = s.trial[j] = clip(settings, j, p if finite(p) else settings.default[j])
         if given and not fixed and s.point[j] != p:
             s.phase, s.status, s.culprit = DONE, Status.INVALID_DATA.value, BAD_START
-    prime(s, problem.count, not given)
-    place_nodes(s, settings)
 
 
 @kernel

@@ -20,6 +20,8 @@ ENDGAME, MOST_STRIKES = 100.0, 12
 def plan(s: State, settings: Settings) -> int:
     """Find the Gauss-Newton step and the distance to the optimum, and stop if that is small."""
     n, here = parameters(), s.here
+    strong = cholesky(s, 0, 0.0)  # first, so that all else is done while its divisions wait for one another
+    s.distance = solve(s, s.newton)
     effect, idle = here.size, 0
     for j in range(n):
         diagonal, p = here.curvature[at(j, j)], s.point[j]
@@ -36,9 +38,8 @@ def plan(s: State, settings: Settings) -> int:
             return TRIANGULATE
     else:
         s.held = s.tangled = 0
-        if not cholesky(s, 0, 0.0):
+        if not strong:
             return TRIANGULATE
-        s.distance = solve(s, s.newton)
     if s.distance <= greater(settings.tolerance * settings.tolerance * s.variance, 0.01 * s.rounding):
         return CLOSE
     if s.distance <= ENDGAME * s.resolution:  # the cost hardly shows progress: go on while the distance does
