@@ -23,6 +23,10 @@ _LAZY = {  # imported when first used: a module, or "module:name"
 }
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'tightfit' has no attribute {name!r}")

@@ -25,3 +25,58 @@ def test_every_length_gives_numpys_chi_square_and_the_same_bits_with_weights(mod
         options["max_evaluations"] = 4
         plain, weighted = (tf.fit(model, x, y, (2, 0.7), skip_nan=skip, **options) for skip in (False, True))
         assert list(plain.values) == list(weighted.values)
+
+
+STEADY = {
+    "a power": lambda x, a, b: a * x**b,
+    "a logarithm and a root": lambda x, a, b: a * np.log(x) + np.exp(-b * np.sqrt(x)),
+    "more than are remembered": lambda x, a, b: sum(np.sin(k * x) * (a + b * k) for k in range(1, 19)),
+}
+
+
+@pytest.mark.parametrize("model", STEADY.values(), ids=STEADY)
+def test_what_is_remembered_belongs_to_each_point_of_each_x(model):
+    fitter = tf.Fitter(model, np.arange(1.0, 9), tolerance=0)
+    for count in 5, 33, 127, 128, 129, 1023, 1024, 1025, 1060, 5000:
+        x = np.random.default_rng(count).uniform(0.5, 9, count)
+        result = fitter.fit(model(x, 2, 0.7), (2.2, 0.6), x=x)
+        assert result.values == pytest.approx([2, 0.7], rel=1e-11)
+
+
+@pytest.mark.parametrize("count", [100, 3000])
+def test_a_batch_and_the_kernel_remember_as_a_single_fit_does(count):
+    x, start = np.linspace(0, 9, count), np.array([2.2, 0.6])
+    ys = np.random.default_rng(0).normal(2 * x**0.7, 0.1, (3, count))
+    fitter = tf.Fitter(STEADY["a power"], x)
+    assert fitter.fit_many(ys, start).values.tolist() == [fitter.fit(y, start).values.tolist() for y in ys]
+    state = fitter.new_state()
+    for other in x, x + 1:
+        fitter.kernel(other, ys[0], start, state)
+        assert list(state[:2]) == list(fitter.fit(ys[0], start, x=other).values)
+
+
+TAILS = {  # each with parameters at which an exponential is below 1e-280, and yet shapes the curve
+    "a huge factor": (lambda x, a, b: a * np.exp(-b * x), (1e290, 650)),
+    "a factor that varies": (lambda x, a, b: a * np.exp(-b * x) * np.exp(649 * x), (2, 650)),
+    "a quotient": (lambda x, a, b: a * np.exp(-b * x) / (np.exp(-b * x) + np.exp(-650 * x)), (2, 651)),
+    "a logarithm": (lambda x, a, b: a * np.log(np.exp(-b * x)), (2, 650)),
+    "an overflow": (lambda x, a, b: a * np.exp(b * x), (1e-300, 698.9)),
+}
+
+
+@pytest.mark.parametrize(("model", "values"), TAILS.values(), ids=TAILS)
+def test_a_tail_that_matters_is_not_cut(model, values):
+    x = np.linspace(1, 1.015, 40)
+    result = tf.fit(model, x, np.zeros(40), values, max_evaluations=1, check=False)
+    assert result.chi_square == pytest.approx(np.sum(model(x, *values) ** 2), rel=1e-11)
+
+
+@pytest.mark.parametrize("derivatives", ["exact", "central"])
+def test_a_narrow_peak_in_a_wide_scan_has_the_errors_of_its_neighbourhood(derivatives):
+    peak = lambda x, a, m, s: a * np.exp(-(((x - m) / s) ** 2) / 2)
+    x = np.linspace(-300, 300, 2401)
+    y, near = np.random.default_rng(0).normal(peak(x, 5, 0.2, 1), 0.1), abs(x) < 15
+    wide = tf.fit(peak, x, y, (4, 0.1, 1.2), sigma=0.1, tolerance=0, derivatives=derivatives)
+    narrow = tf.fit(peak, x[near], y[near], (4, 0.1, 1.2), sigma=0.1, tolerance=0)
+    assert wide.values == pytest.approx(narrow.values, rel=1e-8)
+    assert wide.errors == pytest.approx(narrow.errors, rel=1e-8)

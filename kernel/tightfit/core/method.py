@@ -12,9 +12,8 @@ from .matrices import copy
 from .memory import Pointer, as_floats, external, shifted
 from .plugs import channels
 
-PLAN, OTHERWISE, OUT, SOURCE, PLACES, CREATE, RESULT, EMPTY, SLOTS, COUNT, _ = range(
-    len(layout.Method._fields)
-)
+FIELDS = range(len(layout.Method._fields))
+PLAN, OTHERWISE, OUT, SOURCE, PLACES, CREATE, RESULT, EMPTY, SLOTS, COUNT, _ = FIELDS
 BUFFER_PLACE, SOURCE_PLACE, DATA_PLACE = range(3)
 
 keep, drop = external("Py_IncRef", none(int64)), external("Py_DecRef", none(int64))  # both allow null
@@ -62,9 +61,6 @@ def _new_result(own: Pointer, places: Pointer, buffer: int, y: int, count: int) 
     copy(count * channels(), as_floats(as_words(y)[DATA]), as_floats(as_words(data)[DATA]))
     keep(own[SOURCE])
     slots = as_words(result)
-    slots[places[BUFFER_PLACE]], slots[places[SOURCE_PLACE]], slots[places[DATA_PLACE]] = (
-        buffer,
-        own[SOURCE],
-        data,
-    )
+    slots[places[BUFFER_PLACE]], slots[places[DATA_PLACE]] = buffer, data
+    slots[places[SOURCE_PLACE]] = own[SOURCE]
     return result

@@ -49,12 +49,8 @@ def sweep(s: State, problem: Problem) -> None:
     plain = settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan
     factors = new_factors()
     measure_steps(s, factors)
-    work, size, i, unweighted = (
-        (s, settings, problem.y, factors, out, sums, new_rows()),
-        group() * WIDTH,
-        0,
-        0,
-    )
+    work = s, settings, problem.y, factors, out, sums, new_rows()
+    size, i, unweighted = group() * WIDTH, 0, 0
     spare, table, end = new_memo(), problem.table, 0 if memo_row() else count
     while i < count:
         if i >= end:
@@ -67,8 +63,11 @@ def sweep(s: State, problem: Problem) -> None:
             i += size
         elif i < count:
             evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
-            _weigh(work, problem, i, False, 0)
-            _add_rows(sums, work[6], 1)
+            if plain and count - i >= WIDTH:
+                _add_block(work, problem, i, True)
+                unweighted += WIDTH
+            else:
+                _add_block(work, problem, i, False)
             i += WIDTH
     sums.points += unweighted * channels() / WIDTH
     _reduce(as_lanes(sums), as_floats(s.there))
@@ -82,6 +81,12 @@ def _add_group(work: Work, problem: Problem, i: int, blocks: Pointer, plain: boo
             out[k] = blocks[k * group() + b]
         _weigh(work, problem, i + b * WIDTH, plain, b)
     _add_rows(work[5], work[6], group())
+
+
+@kernel
+def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
+    _weigh(work, problem, i, plain, 0)
+    _add_rows(work[5], work[6], 1)
 
 
 @kernel
