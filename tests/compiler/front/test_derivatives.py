@@ -249,7 +249,8 @@ def test_arithmetic_for_a_block(formula, most, divisions):
     common = re.split(r"rare:|\n}", common)[0]
     assert len(re.findall(r"fadd|fmul|llvm\.fma", common)) <= most
     assert common.count("fdiv") == divisions
-    assert len(re.findall("fcmp", common)) <= 1  # of a hoisted flag, and so outside the loop
+    ranges = common.count("elementary.exp_cut")  # unlike `exp`, it leaves the check of its range to the graph
+    assert common.count("fcmp") - ranges <= 1  # of a hoisted flag, and so outside the loop
 
 
 def test_a_model_with_many_calls():

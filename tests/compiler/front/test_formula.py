@@ -59,6 +59,7 @@ def test_several_predictors():
         ("a*foo(x)", "unknown function 'foo' at character 3"),
         ("exp(a, x)", "exp takes 1 argument"),
         ("__import__('os')", "unknown function"),
+        ("a*np.exp(-x)", "leave out 'np.' at character 3"),
         ("a.real*x", "found '.'"),
         ("a*x[0]", r"found '\['"),
         ("a if x else b", "found 'if'"),

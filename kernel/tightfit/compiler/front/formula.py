@@ -109,6 +109,8 @@ class _Parser:
 
     def unexpected(self, wanted: str) -> NoReturn:
         found = self.tokens[self.at][1]
+        if found == "." and (module := self.tokens[self.at - 1][1]) in ("np", "numpy", "math"):
+            self.fail(f"leave out '{module}.'", self.at - 1)
         self.fail(f"expected {wanted} but found {repr(found[:30]) if found else 'the end'}")
 
     def take(self, *signs: str) -> str:

@@ -58,12 +58,10 @@ def _exp_afresh(x: Lanes) -> Lanes:
 
 @kernel
 def exp_near(x: Lanes, origin: Lanes, known: Lanes) -> Lanes:
-    """exp x for a central difference, where exp(origin) is known.
-
-    Over a step d, the difference itself is off by d²/6 of the derivative. The series adds only d⁴/120.
-    """
+    """exp x for a central difference, where exp(origin) is known. The series is good to 5e-17."""
     d = x - origin
-    y, far = known * fma(fma(fma(fma(d, 1 / 24, 1 / 6), d, 0.5), d, 1.0), d, 1.0), ~(abs(d) < 1 / 16)
+    series = fma(fma(fma(fma(fma(d, 1 / 720, 1 / 120), d, 1 / 24), d, 1 / 6), d, 0.5), d, 1.0)
+    y, far = known * fma(series, d, 1.0), ~(abs(d) < 1 / 64)
     return where(far, _exp_afresh(x), y) if rarely(far) else y
 
 
