@@ -15,7 +15,7 @@ from .jit import kernel, outlined
 from .lanes import first_lanes, load_some, some
 from .layout import BAD_START, DTYPE_WORD, LARGEST_SIGMA, WIDTH, Plan, Problem
 from .matrices import copy
-from .memory import Pointer, Record, as_floats, caster, external, shifted
+from .memory import Pointer, Record, as_floats, caster, external, prefetch, shifted
 from .plugs import channels, new_memo, new_problem, new_settings, new_state, outcome_length, parameters
 
 # Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
@@ -26,6 +26,7 @@ READABLE, WRITABLE = 0x101, 0x501  # C-contiguous and aligned; and writeable
 
 RAISED, REFUSED, FITTED = -1, 0, 1
 BRIEF = 1 << 10  # points swept. Up to here, handing the GIL over would take longer than the fit
+AHEAD = 128  # numbers of the next curve and its outcome to fetch. Further on, the processor sees the pattern
 POINTS_PER_LOOK, TICKS_PER_LOOK = 1 << 14, 100_000  # at the clock; and at the signals, a tenth of a second
 
 as_words = caster(types.CPointer(int64))
@@ -117,12 +118,21 @@ def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
 
 
 @kernel
+def _fetch(numbers: Pointer, count: int) -> None:
+    for i in range(0, count, WIDTH):
+        prefetch(shifted(numbers, i))
+
+
+@kernel
 def _run(
     plan: Plan, problem: Problem, fits: int, ys: Pointer, starts: Pointer, each: bool, out: Pointer
 ) -> int:
     s, thread, work, since, answer = new_state(), 0, POINTS_PER_LOOK - BRIEF, 0, FITTED
     for k in range(fits):
         problem.y = shifted(ys, k * problem.count * channels())
+        if k + 1 < fits:
+            _fetch(shifted(problem.y, problem.count * channels()), min(problem.count * channels(), AHEAD))
+            _fetch(shifted(out, (k + 1) * outcome_length()), min(outcome_length(), AHEAD))
         plugs.begin(s, problem, shifted(starts, k * parameters() if each else 0))
         if s.culprit == BAD_START:
             answer = REFUSED

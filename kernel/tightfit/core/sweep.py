@@ -3,7 +3,7 @@
 from .differences import slopes, stencil
 from .jit import kernel, unrolled
 from .lanes import Lanes, evens, first_lanes, fma, interleaved, load_some, odds, spread, store, where
-from .layout import WIDTH, Problem, Settings, State, Sums
+from .layout import WIDTH, Members, Problem, Settings, State, Sums
 from .matrices import at, has
 from .memo import recall
 from .memory import Pointer, as_floats, caster, present, shifted
@@ -141,6 +141,11 @@ def jacobian(factors: Pointer, out: Pointer, first: int) -> None:
         out[above], out[below] = slopes(out[above] - out[first], out[below] - out[first], own)
 
 
+@kernel
+def _zeros(channel: int) -> Members:
+    return imaginary_zeros() if channel else real_zeros()
+
+
 @unrolled
 def _weigh(work: Work, problem: Problem, i: int, plain: bool, b: int) -> None:
     """Add a block to the cost, and leave a row for each channel: J, the force w (y − f), and w."""
@@ -162,7 +167,7 @@ def _weigh(work: Work, problem: Problem, i: int, plain: bool, b: int) -> None:
         row[n], row[n + 1] = force, w
         for j in range(n):
             row[j] = out[first + 1 + j]
-            if central():
+            if central() and not has(_zeros(channel), j):
                 bend = out[first + 1 + n + j]
                 sums.bend[j] = fma(w * bend, bend, sums.bend[j])
 
@@ -175,7 +180,7 @@ def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
         line = sums.gradient if j == n else shifted(sums.curvature, at(j, 0))
         for k in range(min(j + 1, n)):
             for r in range(blocks * channels()):
-                row, zeros = shifted(rows, r * (n + 2)), imaginary_zeros() if r % channels() else real_zeros()
+                row, zeros = shifted(rows, r * (n + 2)), _zeros(r % channels())
                 if not (has(zeros, j) or has(zeros, k)):
                     line[k] = fma(row[n] if j == n else row[n + 1] * row[j], row[k], line[k])
 

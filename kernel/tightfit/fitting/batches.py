@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ POINTS_PER_THREAD, POINTS_PER_CHUNK = 1 << 15, 1 << 14
 def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, threads: int | None) -> np.ndarray:
     """The Outcome of each curve. They do not depend on the number of threads."""
     n, leading = len(problem.model.names), ys.shape[:-1]
-    outcomes, fits = np.zeros((*leading, layout.slots(layout.Outcome, n))), math.prod(leading)
+    outcomes, fits = np.empty((*leading, layout.slots(layout.Outcome, n))), math.prod(leading)
     if starts is not None and (starts.ndim == 1 or not fits):
         check_start(problem.model.names, problem.limits, starts, "starts")
     rows, results = ys.reshape(fits, problem.count), outcomes.reshape(fits, outcomes.shape[-1])
@@ -28,41 +28,46 @@ def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, thread
         for k in range(fits):
             run(problem, rows[k], starts if each is None else each[k], results[k])
         return outcomes
-    threads = threads or max(1, min(_processors(), ys.size // POINTS_PER_THREAD))
-    size = (
-        max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-fits // threads)))
-        if threads > 1
-        else max(fits, 1)
-    )
-    chunks, plan = iter(range(0, fits, size)), problem.plan.copy()
-    cancelled = plan.view(layout.dtype(layout.Plan, n))["cancelled"]
+    shares = ys.size // POINTS_PER_THREAD
+    threads = min(threads or (min(_processors(), shares) if shares > 1 else 1), fits)
+    if not _fit_rows(problem, rows, starts if each is None else each, results, threads):
+        refuse(problem, starts, "starts")
+    return outcomes
 
-    def work(chunks: Iterator[int]) -> None:
-        table, fit = new_table(problem), problem.code.solver.fit
+
+def _fit_rows(problem: Problem, ys: np.ndarray, starts: Any, outcomes: np.ndarray, threads: int) -> bool:
+    """False if a start is refused."""
+    fit = problem.code.solver.fit
+    if threads <= 1:
+        return not len(ys) or fit(problem.plan, ys, starts, None, outcomes, new_table(problem), None, None)
+    size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(ys) // threads)))
+    chunks, plan = iter(range(0, len(ys), size)), problem.plan.copy()
+    cancelled = plan.view(layout.dtype(layout.Plan, len(problem.names)))["cancelled"]
+
+    def work() -> None:
+        table = new_table(problem)
         for first in chunks:
             part = slice(first, first + size)
-            start = starts if each is None else each[part]
-            if cancelled[0] or not fit(plan, rows[part], start, None, results[part], table, None, None):
+            start = starts[part] if np.ndim(starts) == 2 else starts
+            if cancelled[0] or not fit(plan, ys[part], start, None, outcomes[part], table, None, None):
                 cancelled[0] = 1
                 return
 
-    _share(work, chunks, min(threads, fits), cancelled)
-    if cancelled[0]:
-        refuse(problem, starts, "starts")
-    return outcomes
+    _share(work, threads, cancelled)
+    return not cancelled[0]
 
 
 def _processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _share(work: Any, chunks: Iterator[int], threads: int, cancelled: np.ndarray) -> None:
+def _share(work: Callable[[], None], threads: int, cancelled: np.ndarray) -> None:
     """This thread works too, and is the one that sees Ctrl-C."""
-    others = [threading.Thread(target=work, args=(chunks,)) for _ in range(threads - 1)]
+    others = [threading.Thread(target=work) for _ in range(threads - 1)]
     try:
         for other in others:
             other.start()
-        work(chunks)
+        work()
         for other in others:
             other.join()
     except BaseException:

@@ -233,6 +233,15 @@ def test_central_outputs_are_equal_where_a_parameter_has_no_effect():
     assert np.array_equal(out[[5, 10]], out[[0, 0]])
 
 
+@pytest.mark.parametrize("formula", ["exp(-a*x) * exp(b*x)", "1/(1 + a*x^2 + b)", "1/(a*x + b*x^2 + 9)"])
+@pytest.mark.parametrize("step", [0.0, 1e-12, 1e-7, 1e-5, 3e-4, 1e-3, 1e-2, 0.5])
+def test_nodes_of_central_differences_are_right_to_rounding(formula, step):
+    run, p = Compiled(describe(formula, X), central=True), np.array([0.7, 1.3])
+    out = run(X, p, p + step, p - step)
+    for k, moved in enumerate(np.concatenate([p + step * np.eye(2), p - step * np.eye(2)])):
+        np.testing.assert_allclose(out[1 + k], run(X, moved, p, p)[0], rtol=1e-15 if step else 0)
+
+
 @pytest.mark.parametrize(
     ("formula", "most", "divisions"),
     [

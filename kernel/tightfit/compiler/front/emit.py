@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 from ...core.layout import MEMO, WIDTH
 from ..recipe import Shape
-from .graph import MASKS, PER_SWEEP, Node, reach
+from .graph import MASKS, PER_SWEEP, Node, needed, reach
 from .outputs import outputs, steady
 from .tape import Tape
-from .writer import LANES, MASK, CompactWriter, Writer, needed, work, writer_for
+from .writer import LANES, MASK, CompactWriter, Writer, work, writer_for
 
 _POINTS = "ptr %hoisted, ptr %x, ptr %columns, ptr %table, i64 %count, i64 %i"
 PREPARE = '@"tightfit.prepare"(ptr %trial, ptr %above, ptr %below, ptr %constants, ptr %hoisted)'
@@ -94,10 +94,13 @@ def _blocks(nodes: list[Node], remembered: list[Node], most: int) -> int:
     return blocks
 
 
-def _zeros(nodes: list[Node], channels: int) -> list[int]:
-    """For each channel, the derivatives that are 0 whatever the parameters."""
-    each = len(nodes) // channels
-    return [sum(nodes[c * each + 1 + j].equals(0) << j for j in range(each - 1)) for c in range(channels)]
+def _zeros(channel: list[Node], central: bool) -> int:
+    """The derivatives that are 0 whatever the parameters."""
+    value, *others = channel
+    flat = (
+        [node is value for node in others[: len(others) // 2]] if central else [n.equals(0) for n in others]
+    )
+    return sum(zero << j for j, zero in enumerate(flat))
 
 
 def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
@@ -134,6 +137,7 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
         for k, value in enumerate(writer.compute(remembered)):
             writer.store(value, writer.place("%table", k, length), 0, writer.lanes)
         writer.define(f"void {_REMEMBER} alwaysinline")
-    zeros = [] if central else _zeros(nodes, channels)
+    each = len(nodes) // channels
+    zeros = [_zeros(nodes[first : first + each], central) for first in range(0, len(nodes), each)]
     shape = Shape(max(1, len(hoisted) + len(inputs)), max(blocks, 1), length, *zeros)
     return Emitted("\n".join(module) + "\n", shape)

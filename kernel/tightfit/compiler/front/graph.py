@@ -149,6 +149,11 @@ def require(value: Node, condition: Node) -> Node:
     return apply("require", value, condition)
 
 
+def needed(node: Node) -> tuple[Node, ...]:
+    """The arguments that its value depends on."""
+    return node.args[:1] if node.op == "require" else node.args
+
+
 def reach(roots: Iterable[Node], follow: Callable[[Node], Iterable[Node]] = lambda n: n.args) -> list[Node]:
     """The roots and all that `follow` leads to, arguments first."""
     stack = list(roots)

@@ -10,7 +10,7 @@ from operator import add
 from typing import NamedTuple
 
 from .derivatives import anchor, gradient
-from .graph import COMPARISONS, Node, apply, reach, require, rewrite, uses
+from .graph import COMPARISONS, Node, apply, needed, reach, require, rewrite, uses
 from .real_functions import exp
 from .tails import cut_tails
 from .tape import Tape, replay
@@ -35,7 +35,7 @@ def _delicate(values: list[Node]) -> set[Node]:
     def inside(roots: list[Node]) -> list[Node]:
         return reach(roots, lambda node: node.args if node.op in _ARITHMETIC else ())
 
-    nodes = reach(values)
+    nodes = reach(values, needed)
     jumps = [arg for node in nodes if node.op in _JUMPS for arg in node.args]
     sums = [n for n in inside([node.args[0] for node in nodes if node.op in _EDGES]) if n.op == "add"]
     return set(inside(jumps + sums))
@@ -51,6 +51,8 @@ def _spell_out(node: Node, *args: Node) -> Node | None:
 
 def _reciprocal(divisor: Node) -> Node:
     reciprocal = 1.0 / divisor
+    if divisor.op == "require" and divisor.args[1] is apply("moderate", divisor.args[0]):
+        return reciprocal
     if not divisor.varying:
         return require(reciprocal, apply("moderate", abs(divisor)))
     if fixed := anchor(divisor):
@@ -150,12 +152,15 @@ def _split_powers(nodes: list[Node]) -> list[Node]:
 
 def _moved(values: list[Node], array: str, j: int, careful: bool) -> list[Node]:
     """The values with one parameter at a node of the differences."""
-    graph = values[0].graph
+    graph, exact = values[0].graph, _delicate(values)
     old, new = graph.node("trial", value=j), graph.node(array, value=j)
 
     def rule(node: Node, *args: Node) -> Node | None:
-        if node.op in ("exp", "exp_cut") and node.varying and args != node.args and not careful:
-            return apply("exp_near", args[0], node.args[0], node)
+        if node.varying and args != node.args and not careful:
+            if node.op in ("exp", "exp_cut"):
+                return apply("exp_near", args[0], node.args[0], node)
+            if node.op == "div" and node.args[0].equals(1) and node not in exact:
+                return apply("reciprocal_near", args[1], node)
         return new if node is old else None
 
     return rewrite(values, rule)

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from ...core.layout import WIDTH
-from .graph import MASKS, PER_POINT, PER_SWEEP, Node, reach
+from .graph import MASKS, PER_POINT, PER_SWEEP, Node, needed, reach
 from .outputs import LARGE
 
 LANES, MASK = f"<{WIDTH} x double>", f"<{WIDTH} x i1>"
@@ -44,6 +44,7 @@ _PLAIN = (
     "exp",
     "exp_cut",
     "exp_near",
+    "reciprocal_near",
     "expm1",
     "log",
     "log1p",
@@ -56,7 +57,7 @@ _PLAIN = (
 )
 _CALLS = (*_LIBM, *_PAIRS, *_PLAIN)
 _WORK = dict.fromkeys(_CALLS, 20) | dict.fromkeys(_LIBM, 200)  # operations
-_WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8}
+_WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8, "reciprocal_near": 6}
 _MOST_INLINED = 24  # calls in one function; each copy takes about 50 ms to compile
 
 
@@ -219,7 +220,3 @@ def writer_for(module: dict[str, None], nodes: list[Node], wide: bool) -> Writer
 def work(node: Node) -> int:
     """Roughly, the vector operations that it takes for a block of points."""
     return _WORK.get(node.op, 1) if node.varying else 0
-
-
-def needed(node: Node) -> tuple[Node, ...]:
-    return node.args[:1] if node.op == "require" else node.args

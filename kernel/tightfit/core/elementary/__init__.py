@@ -6,8 +6,9 @@ of more than 2³⁰, which comes from the C library.
 """
 
 from .error_function import erf, erfc
-from .exponential import exp, exp_cut, exp_near, expm1, tanh
+from .exponential import exp, exp_cut, expm1, tanh
 from .logarithm import log, log1p, log_parts
+from .nearby import exp_near, reciprocal_near
 from .powers import power, power_and_log, power_from_log
 from .trigonometric import arctan, cos, sin
 
@@ -26,6 +27,7 @@ __all__ = [
     "power",
     "power_and_log",
     "power_from_log",
+    "reciprocal_near",
     "sin",
     "tanh",
 ]

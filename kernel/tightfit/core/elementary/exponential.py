@@ -2,7 +2,7 @@
 
 import math
 
-from ..jit import kernel, outlined
+from ..jit import kernel
 from ..lanes import Lanes, bits, copysign, fma, from_bits, greater, lesser, polynomial, rarely, spread, where
 from .binary64 import FRACTION_BITS, ROUNDER
 from .coefficients import EXP, LN2_PARTS
@@ -49,20 +49,6 @@ def exp_cut(x: Lanes) -> Lanes:
     """`exp` for x < 708, with no branch; but 0 in place of less than 3e-261."""
     power, r, _ = _reduce(x)
     return where(x < -600.0, 0.0, fma(from_bits(power), _rise(r), from_bits(power)))
-
-
-@outlined
-def _exp_afresh(x: Lanes) -> Lanes:
-    return exp(x)
-
-
-@kernel
-def exp_near(x: Lanes, origin: Lanes, known: Lanes) -> Lanes:
-    """exp x for a central difference, where exp(origin) is known. The series is good to 5e-17."""
-    d = x - origin
-    series = fma(fma(fma(fma(fma(d, 1 / 720, 1 / 120), d, 1 / 24), d, 1 / 6), d, 0.5), d, 1.0)
-    y, far = known * fma(series, d, 1.0), ~(abs(d) < 1 / 64)
-    return where(far, _exp_afresh(x), y) if rarely(far) else y
 
 
 @kernel
