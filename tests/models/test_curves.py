@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+import tightfit as tf
 from tightfit import models
 
 X = np.array([0.0, 0.5, 2.0])
@@ -74,6 +75,8 @@ def test_other_names_are_not_models(name):
         (lambda: models.peaks(8, "pseudo_voigt"), ValueError, "count must be from 1 to 7"),
         (lambda: models.peaks(2, "voigt"), ValueError, "shape must be one of"),
         (lambda: models.peaks(2, baseline=3), ValueError, "baseline must be from 0 to 2"),
+        (lambda: tf.fit(models.peaks, range(9), range(9)), TypeError, r"as in tf.models.peaks\(2\)"),
+        (lambda: tf.Fitter(models.polynomial, range(9)), TypeError, r"as in tf.models.polynomial\(3\)"),
         (lambda: models.with_guess("module.function"), ValueError, "guess must have the form"),
         (lambda: models.with_guess(print, canonical=3), TypeError, "canonical must be a function"),
     ],

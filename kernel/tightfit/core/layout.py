@@ -45,6 +45,7 @@ class Settings:
     max_evaluations: int
     absolute: int  # whether the size of the noise is known
     skip_nan: int
+    kept: Members  # the entries of `default` that count for more than the guess
 
 
 class Problem:

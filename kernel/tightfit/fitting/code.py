@@ -1,12 +1,8 @@
 """The compiled parts of one kind of fit."""
 
-import math
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..compiler.front import Model
-from ..compiler.pieces import resolve
 from ..compiler.programs import Solver, solver, sweeper
 from ..compiler.recipe import Recipe
 from ..compiler.routines import Routine
@@ -35,10 +31,9 @@ def choose(model: Model, options: Options, channels: int, correlated: bool) -> R
 _known: dict[Any, Code] = {}
 
 
-def compiled(model: Model, recipe: Recipe, predictors: int, kept: tuple[int, ...]) -> Code:
-    """`predictors` is 0 for a one-dimensional x. The guess leaves the parameters in `kept` alone."""
-    guess = getattr(model.source, "guess", None)
-    sources = _sparing(guess, kept) if guess and kept else guess, getattr(model.source, "canonical", None)
+def compiled(model: Model, recipe: Recipe, predictors: int) -> Code:
+    """`predictors` is 0 for a one-dimensional x."""
+    sources = getattr(model.source, "guess", None), getattr(model.source, "canonical", None)
     if not all(isinstance(source, str | None) for source in sources):  # keep no user's function alive
         return _compile(model, recipe, predictors, sources)
     key = model.key, recipe, predictors, sources
@@ -46,19 +41,6 @@ def compiled(model: Model, recipe: Recipe, predictors: int, kept: tuple[int, ...
     if code is None:
         code = _known[key] = _compile(model, recipe, predictors, sources)
     return code
-
-
-@lru_cache(maxsize=32)
-def _sparing(source: Any, kept: tuple[int, ...]) -> Callable[..., None]:
-    """The same guess, with NaN for these parameters: the solver then takes them from the start."""
-    inner = resolve(source) if isinstance(source, str) else source
-
-    def guess(x: Any, y: Any, start: Any) -> None:
-        inner(x, y, start)
-        for j in kept:
-            start[j] = math.nan
-
-    return guess
 
 
 def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, Any]) -> Code:

@@ -88,6 +88,7 @@ def _guesses(problem: Problem, y: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             for row, start in zip(rows, starts, strict=True):
                 problem.python_guess(problem.parts.x.values.copy(), row.copy(), start)
+        starts[:, problem.parts.kept] = defaults[list(problem.parts.kept)]
     elif problem.code.routines:
         first_points(problem, rows, starts)
     starts = np.clip(np.where(np.isfinite(starts), starts, defaults), *problem.limits)

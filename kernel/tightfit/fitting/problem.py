@@ -59,7 +59,7 @@ class Problem:
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
             )
         recipe = choose(model, options, channels, weights.whitener is not None)
-        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0, kept)
+        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
         self.workspace = recipe.outputs * self.stride if code.tabled else 0
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
         self.settings = np.frombuffer(
@@ -75,6 +75,7 @@ class Problem:
                 options.max_evaluations,
                 self.absolute,
                 options.skip_nan,
+                sum(1 << j for j in kept) if kept else 0,
             )
         )
         self.plan = np.frombuffer(

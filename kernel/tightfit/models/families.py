@@ -34,6 +34,9 @@ def peaks(count: int, shape: str = "gaussian", baseline: int = 0) -> Callable[..
     return _peaks(_whole("count", count, 1, most), shape, baseline)
 
 
+vars(polynomial)["family_example"], vars(peaks)["family_example"] = "polynomial(3)", "peaks(2)"
+
+
 @cache
 def _polynomial(degree: int) -> Callable[..., Values]:
     names = [f"c{power}" for power in range(degree + 1)]

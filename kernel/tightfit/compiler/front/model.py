@@ -106,6 +106,8 @@ def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
     if isinstance(model, str):
         formula, found = _formula(model, x.shape[:-1])
         return _traced(formula, (formula.names, (1.0,) * len(formula.names)), count, found)
+    if example := getattr(model, "family_example", None):
+        raise TypeError(f"{model.__name__} makes models of any size; call it, as in tf.models.{example}")
     declared = parameters(model, size)
     if type(model) is not FunctionType and is_jitted(model):
         return _pointwise(model, declared, x, "the model is compiled by numba")

@@ -22,7 +22,7 @@ from ..layout import (
     Settings,
     State,
 )
-from ..matrices import copy
+from ..matrices import copy, has
 from ..memory import Pointer, as_floats, caster, present, shifted
 from ..plugs import (
     blank_from,
@@ -64,6 +64,8 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     copy(n, start if given else settings.default, s.trial)
     if not given and problem.guess and problem.count:
         call_guess(problem.guess, problem.x, problem.y, problem.count, s.trial)
+        for j in range(n):
+            s.trial[j] = settings.default[j] if has(settings.kept, j) else s.trial[j]
     free = True
     for j in range(n):
         s.point[j] = s.trial[j]
