@@ -15,7 +15,7 @@ from .jit import kernel, outlined
 from .lanes import first_lanes, load_some, some
 from .layout import BAD_START, DTYPE_WORD, LARGEST_SIGMA, WIDTH, Plan, Problem
 from .matrices import copy
-from .memory import Pointer, Record, as_floats, caster, external, prefetch, shifted
+from .memory import Pointer, Record, as_floats, caster, external, floats, shifted
 from .plugs import channels, new_memo, new_problem, new_settings, new_state, outcome_length, parameters
 
 # Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
@@ -34,6 +34,7 @@ as_plan, as_outcome = caster(Record(layout.Plan)), caster(plugs.outcome)
 to_python = external("PyLong_FromLongLong", int64(int64))
 release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
 check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock", int64())
+prefetch = external("llvm.prefetch.p0", none(floats, int32, int32, int32))
 
 
 @kernel
@@ -120,7 +121,7 @@ def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
 @kernel
 def _fetch(numbers: Pointer, count: int) -> None:
     for i in range(0, count, WIDTH):
-        prefetch(shifted(numbers, i))
+        prefetch(shifted(numbers, i), 0, 3, 1)  # to read; to keep for long; as data
 
 
 @kernel

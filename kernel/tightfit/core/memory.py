@@ -168,20 +168,6 @@ def shifted(context: Any, pointer: Any, count: Any) -> Any:
 
 
 @intrinsic
-def prefetch(context: Any, pointer: Any) -> Any:
-    """Start to bring this place into the cache. It need not be valid memory."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [values[0].type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [values[0], word(0), word(3), word(1)])  # to read; for long; data
-        return context.get_dummy_value()
-
-    return types.none(pointer), emit
-
-
-@intrinsic
 def present(context: Any, pointer: Any) -> Any:
     return types.boolean(pointer), lambda context, builder, _, values: cgutils.is_not_null(builder, values[0])
 

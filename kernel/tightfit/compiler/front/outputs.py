@@ -150,9 +150,9 @@ def _split_powers(nodes: list[Node]) -> list[Node]:
     return rewrite(nodes, rule)
 
 
-def _moved(values: list[Node], array: str, j: int, careful: bool) -> list[Node]:
+def _moved(values: list[Node], array: str, j: int, careful: bool, exact: set[Node]) -> list[Node]:
     """The values with one parameter at a node of the differences."""
-    graph, exact = values[0].graph, _delicate(values)
+    graph = values[0].graph
     old, new = graph.node("trial", value=j), graph.node(array, value=j)
 
     def rule(node: Node, *args: Node) -> Node | None:
@@ -182,10 +182,9 @@ def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
         conditions += [apply("ordered", *(suspects[k : k + 2] * 2)[:2]) for k in range(0, len(suspects), 2)]
         conditions += _magnitudes(nodes, channels)
     if central:
-        values = nodes
-        nodes = values + [
-            n for a in ("above", "below") for j in range(parameters) for n in _moved(values, a, j, careful)
-        ]
+        values, exact = nodes, _delicate(nodes)
+        moves = [(array, j) for array in ("above", "below") for j in range(parameters)]
+        nodes = values + [node for array, j in moves for node in _moved(values, array, j, careful, exact)]
     if not careful:
         both = _split_powers(nodes + conditions)
         nodes, conditions = both[: len(nodes)], both[len(nodes) :]
