@@ -8,7 +8,7 @@ from numba import njit
 
 import tightfit as tf
 from test_workloads import fitter, scipy_fit
-from tightfit.core.lanes import fma, some, spread
+from tightfit.jit.lanes import fma, some, spread
 from timing import Contender, batch, from_python, with_out
 from workloads import WORKLOADS, gauss, simulate
 

@@ -7,8 +7,8 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from tightfit.core import elementary
-from tightfit.core.jit import to_module
-from tightfit.core.lanes import lanes
+from tightfit.jit.kernels import to_module
+from tightfit.jit.lanes import lanes
 
 DRIVER = """
 define void @run(ptr %hoisted, ptr %x, ptr %columns, i64 %count, i64 %i, i8 %bits, ptr %out) {

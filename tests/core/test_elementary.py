@@ -13,9 +13,9 @@ from scipy import special
 
 from tightfit.core import elementary
 from tightfit.core.elementary import coefficients, cos, sin
-from tightfit.core.lanes import load, store
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import address
+from tightfit.jit.lanes import load, store
+from tightfit.jit.memory import address
+from tightfit.jit.records import WIDTH
 
 COUNT = 1000
 TINY, HUGE = 5e-324, sys.float_info.max

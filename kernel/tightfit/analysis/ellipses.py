@@ -9,8 +9,8 @@ from scipy.linalg import solve_triangular
 
 from ..compiler import programs
 from ..fitting.arrays import numbers
+from ..fitting.calls.addresses import address
 from ..fitting.parameters import by_name
-from ..fitting.records import address
 
 
 def triangle(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from ..core.status import Status
 from ..fitting.options import DEFAULTS
 from ..fitting.problem import Problem
 from ..fitting.running import run
+from ..jit import records
 from .noise import Noise
 
 
@@ -23,7 +24,7 @@ def refit(problem: Problem, y: np.ndarray, buffer: np.ndarray, **options: Any) -
 
 def reproduces(problem: Problem, y: np.ndarray, buffer: np.ndarray) -> bool:
     """Whether a fit of y, from the values of this Outcome, stays there and has its χ²."""
-    outcome = buffer.view(layout.dtype(layout.Outcome, len(problem.model.names)))[0]
+    outcome = buffer.view(records.dtype(layout.Outcome, len(problem.model.names)))[0]
     cost, optimal = float(outcome["chi_square"]), outcome["status"] in (Status.CONVERGED, Status.UNDETERMINED)
     if not math.isfinite(cost):
         return False

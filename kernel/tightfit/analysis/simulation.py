@@ -10,6 +10,7 @@ from ..core.status import Status
 from ..fitting.batches import run_many
 from ..fitting.curves import curve
 from ..fitting.problem import Problem
+from ..jit import records
 from .noise import Noise
 from .propagation import WEAKEST
 from .report import Report, Reported, rounded
@@ -70,7 +71,7 @@ def tally(
     problem: Problem, truth: np.ndarray, outcomes: np.ndarray, probability: float, radii: tuple[float, float]
 ) -> Simulation:
     """`radii` are those of an interval and of an ellipse."""
-    names, fits = problem.model.names, outcomes.view(layout.dtype(layout.Outcome, len(truth)))[:, 0]
+    names, fits = problem.model.names, outcomes.view(records.dtype(layout.Outcome, len(truth)))[:, 0]
     values, errors = fits["values"].T.copy(), fits["errors"].T.copy()
     ok = (fits["status"] == Status.CONVERGED) & (errors < np.inf).all(axis=0)
     if ok.sum() < 2:

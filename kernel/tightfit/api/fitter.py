@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.layout import Method
 from ..fitting.batches import run_many
+from ..fitting.calls.plan import Method
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
 from ..fitting.setup import set_up, with_data, with_start
@@ -55,11 +55,11 @@ class Fitter:
             data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
             makers = object.__new__, Result, np.empty, self._length, *data
             method = _Method(problem.plan, twin.fit, "out", problem, _PLACES, *makers)
-            vars(self)["fit"] = problem.code.solver.bind(method)
+            vars(self)["fit"] = problem.code.builtins.bind(method)
 
     def _attach(self, problem: Problem) -> None:
         self._problem, self._plan, self._length = problem, problem.plan, len(blank(problem))
-        self._direct: Callable[..., Any] = problem.code.solver.fit
+        self._direct: Callable[..., Any] = problem.code.builtins.fit
         if not problem.self_contained:
             self._direct = lambda *arguments: False
         elif problem.workspace:
@@ -190,6 +190,6 @@ def _with_table(problem: Problem) -> Callable[..., Any]:
     def direct(plan: Any, y: Any, start: Any, x: Any, out: Any, _: Any, constants: Any, sigma: Any) -> Any:
         if not hasattr(own, "table"):
             own.table = np.zeros(problem.workspace)
-        return problem.code.solver.fit(plan, y, start, x, out, own.table, constants, sigma)
+        return problem.code.builtins.fit(plan, y, start, x, out, own.table, constants, sigma)
 
     return direct

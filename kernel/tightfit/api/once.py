@@ -13,6 +13,7 @@ from ..fitting.problem import Problem
 from ..fitting.running import run
 from ..fitting.setup import from_template, set_up
 from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
+from ..jit import records
 from .outcome import STATUS
 from .result import FitError, Result
 
@@ -69,7 +70,7 @@ def own_copy(value: Any) -> Any:
 
 
 def blank(problem: Problem) -> np.ndarray:
-    return np.zeros(layout.slots(layout.Outcome, len(problem.model.names)))
+    return np.zeros(records.slots(layout.Outcome, len(problem.model.names)))
 
 
 def fit_once(problem: Problem, y: Any, start: Any) -> Result:

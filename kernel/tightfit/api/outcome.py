@@ -10,6 +10,7 @@ from ..core import layout
 from ..core.status import Status
 from ..fitting.problem import Problem
 from ..fitting.shortcuts import Deferred
+from ..jit import records
 from .messages import message
 
 STATUSES = tuple(Status)
@@ -43,7 +44,7 @@ class Outcome:
 
     @cached_property
     def _record(self) -> np.ndarray:
-        return self._buffer.view(layout.dtype(layout.Outcome, len(self.names)))[..., 0]
+        return self._buffer.view(records.dtype(layout.Outcome, len(self.names)))[..., 0]
 
     @cached_property
     def _words(self) -> Any:
@@ -217,6 +218,6 @@ FIELDS = (
     *("evaluations", "at_bound", "status", "ok", "message"),
 )
 _FROM_END = {
-    name: at - layout.slots(layout.Outcome, 1) for name, at in layout.offsets(layout.Outcome, 1).items()
+    name: at - records.slots(layout.Outcome, 1) for name, at in records.offsets(layout.Outcome, 1).items()
 }
 STATUS = _FROM_END["status"]

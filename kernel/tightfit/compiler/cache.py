@@ -24,9 +24,8 @@ def folder() -> Path:
 def _toolchain() -> bytes:
     """All that shapes code apart from its key: our own source, and the compilers. Numba is not imported."""
     package, numba = Path(__file__).parents[1], find_spec("numba")
-    files = [
-        path for part in ("core", "compiler", "models") for path in sorted((package / part).rglob("*.py"))
-    ]
+    parts = "jit", "core", "compiler", "fitting/calls", "models"
+    files = [path for part in parts for path in sorted((package / part).rglob("*.py"))]
     if numba and numba.origin:
         files.append(Path(numba.origin).with_name("_version.py"))
     digest = hashlib.sha256(f"{sys.implementation.cache_tag} {llvmlite.__version__}".encode())

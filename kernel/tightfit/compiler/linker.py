@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import llvmlite.binding as llvm
 
-from ..core import layout
+from ..jit.records import places
 from .machine import Target, host
 from .pieces import elementary, hide, piece
 
@@ -77,11 +77,7 @@ def _stub(declaration: llvm.ValueRef) -> str:
 
 
 def _constants(sizes: Mapping[str, int]) -> str:
-    values = dict(sizes)
-    for record in layout.RECORDS:
-        values[record.__name__] = layout.slots(record, sizes["parameters"])
-        for field, offset in layout.offsets(record, sizes["parameters"]).items():
-            values[f"{record.__name__}.{field}"] = offset
+    values = {**sizes, **places(sizes["parameters"])}
     return "\n".join(f'@"tightfit.{name}" = constant i64 {value}' for name, value in values.items())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from ..core.layout import WIDTH
+from ..jit.records import WIDTH
 from .cache import fetch
 
 
@@ -20,11 +20,12 @@ def resolve(path: str) -> Any:
 
 def bitcode(function: Callable[..., Any], plug: str) -> bytes:
     """A kernel as the function `tightfit.<plug>`, with all that it calls kept private."""
-    from ..core.jit import to_module
-    from ..core.lanes import lanes
     from ..core.plugs import SIGNATURES
+    from ..jit.kernels import to_module
+    from ..jit.lanes import lanes
 
-    arguments = SIGNATURES[plug].args if plug in SIGNATURES else (lanes,) * function.__code__.co_argcount
+    signature = (function.__globals__.get("SIGNATURES", {}) | SIGNATURES).get(plug)
+    arguments = signature.args if signature else (lanes,) * function.__code__.co_argcount
     module = to_module(function, arguments, f"tightfit.{plug}")
     hide(module, {f"tightfit.{plug}"})
     return module.as_bitcode()
@@ -32,14 +33,14 @@ def bitcode(function: Callable[..., Any], plug: str) -> bytes:
 
 @cache
 def piece(path: str, plug: str) -> bytes:
-    """The kernel "module:function" of the core, as that plug."""
-    return fetch(("piece", path, plug), lambda: bitcode(resolve(f"tightfit.core.{path}"), plug))
+    """The kernel "module:function" of this package, as that plug."""
+    return fetch(("piece", path, plug), lambda: bitcode(resolve(f"tightfit.{path}"), plug))
 
 
 def elementary(plug: str) -> bytes | str:
     """The function "elementary.exp", or "elementary.exp.32" for the same arithmetic on that many lanes."""
     _, name, *width = plug.split(".")
-    narrow = piece(f"elementary:{name}", f"elementary.{name}")
+    narrow = piece(f"core.elementary:{name}", f"elementary.{name}")
     if not width:
         return narrow
     text = str(llvm.parse_bitcode(narrow)).replace(f"@tightfit.elementary.{name}(", f"@tightfit.{plug}(")

@@ -11,11 +11,11 @@ import llvmlite.binding as llvm
 from .cache import fetch
 from .front import Model
 from .linker import link, loadable
-from .machine import builtin, host, load
+from .machine import host, load
 from .recipe import Recipe
 
 SOLVER, SWEEP = (
-    ("begin", "iterate", "report", "tabulate", "solve", "python_fit", "python_method"),
+    ("begin", "iterate", "report", "tabulate", "solve", "run"),
     ("sweep", "block"),
 )
 
@@ -35,15 +35,11 @@ def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.Modu
 
 
 class Solver:
-    """`fit` and `bind(method)` are the builtins of `core.bridge` and `core.method`.
-
-    `solve` is an address. The others take the addresses of records.
-    """
+    """`solve` and `run` are addresses. The others take the addresses of records."""
 
     def __init__(self, recipe: Recipe) -> None:
         code = loaded(("solver", recipe), SOLVER, lambda: link([], recipe.plugs(), recipe.sizes(), SOLVER))
-        self.fit, self.solve = builtin(code["python_fit"])(None), code["solve"]
-        self.bind = builtin(code["python_method"], keywords=True)
+        self.solve, self.run = code["solve"], code["run"]
         self.begin = c_function(code["begin"], 3)
         self.iterate = c_function(code["iterate"], 2)
         self.tabulate = c_function(code["tabulate"], 2)
@@ -69,7 +65,7 @@ def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
 def principal_axes() -> Any:
     """`core.rotation.principal_axes`, without the seconds that numba would take in each process."""
     name = "principal_axes"
-    code = loaded(name, (name,), lambda: link([], {name: f"rotation:{name}"}, {"parameters": 1}, [name]))
+    code = loaded(name, (name,), lambda: link([], {name: f"core.rotation:{name}"}, {"parameters": 1}, [name]))
     return ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3, ctypes.c_int64)(code[name])
 
 

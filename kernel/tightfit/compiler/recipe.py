@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 from ..core import layout
+from ..jit import records
 
-COUNTS = {"prime": "likelihoods.counts:prime", "review": "likelihoods.counts:review"}
-ROBUST = {"rescale": "likelihoods.robust:rescale", "review": "likelihoods.robust:review"}
+COUNTS = {"prime": "core.likelihoods.counts:prime", "review": "core.likelihoods.counts:review"}
+ROBUST = {"rescale": "core.likelihoods.robust:rescale", "review": "core.likelihoods.robust:review"}
 LIKELIHOODS = {
-    "normal": {"terms": "likelihoods.normal:terms"},
-    "poisson": {"terms": "likelihoods.counts:poisson", **COUNTS},
-    "binomial": {"terms": "likelihoods.counts:binomial", **COUNTS},
-    "huber": {"terms": "likelihoods.robust:huber", **ROBUST},
-    "cauchy": {"terms": "likelihoods.robust:cauchy", **ROBUST},
+    "normal": {"terms": "core.likelihoods.normal:terms"},
+    "poisson": {"terms": "core.likelihoods.counts:poisson", **COUNTS},
+    "binomial": {"terms": "core.likelihoods.counts:binomial", **COUNTS},
+    "huber": {"terms": "core.likelihoods.robust:huber", **ROBUST},
+    "cauchy": {"terms": "core.likelihoods.robust:cauchy", **ROBUST},
 }
 
 
@@ -21,8 +22,8 @@ class Shape(NamedTuple):
     hoisted: int = 1  # the number of doubles that `prepare` writes
     group: int = 1  # of blocks
     memo_row: int = 0  # the length of a row that `remember` writes, if there is one
-    real_zeros: layout.Members = 0  # the parameters that have no effect on that part of the curve
-    imaginary_zeros: layout.Members = 0
+    real_zeros: records.Members = 0  # the parameters that have no effect on that part of the curve
+    imaginary_zeros: records.Members = 0
 
 
 SIMPLEST = Shape()
@@ -43,7 +44,7 @@ class Recipe(NamedTuple):
         return self.channels * (1 + self.parameters * (1 + self.central))
 
     def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
-        places = layout.offsets(layout.Sums, self.parameters)
+        places = records.offsets(layout.Sums, self.parameters)
         sums = places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
         return {
             "parameters": self.parameters,
@@ -51,7 +52,7 @@ class Recipe(NamedTuple):
             "channels": self.channels,
             "outputs": self.outputs,
             "factors": 3 * self.parameters,
-            "sums": sums + -sums % layout.WIDTH,
+            "sums": sums + -sums % records.WIDTH,
             "group_outputs": shape.group * self.outputs,
             "rows": shape.group * self.channels * (self.parameters + 2),
             "memo": layout.MEMO,
@@ -63,18 +64,17 @@ class Recipe(NamedTuple):
         return {
             **dict.fromkeys(["prepare", "evaluate_group", "remember", "prime", "rescale", "review"]),
             **LIKELIHOODS[self.likelihood],
-            "evaluate": "table:evaluate",
-            "place_nodes": "differences:place_nodes" if self.central else None,
-            "retune": "differences:retune" if self.central else None,
-            "observe": "solver.observed:observe" if self.observed else None,
-            "whiten": "table:whiten" if self.correlated else None,
-            "sweep": "sweep:sweep",
-            "block": "sweep:block",
-            "begin": "solver.driver:begin",
-            "iterate": "solver.driver:iterate",
-            "report": "solver.report:report",
-            "solve": "solver.driver:solve",
-            "tabulate": "table:tabulate",
-            "python_fit": "bridge:python_fit",
-            "python_method": "method:python_method",
+            "evaluate": "core.table:evaluate",
+            "place_nodes": "core.differences:place_nodes" if self.central else None,
+            "retune": "core.differences:retune" if self.central else None,
+            "observe": "core.solver.observed:observe" if self.observed else None,
+            "whiten": "core.table:whiten" if self.correlated else None,
+            "sweep": "core.sweep:sweep",
+            "block": "core.sweep:block",
+            "begin": "core.solver.driver:begin",
+            "iterate": "core.solver.driver:iterate",
+            "report": "core.solver.report:report",
+            "solve": "core.solver.driver:solve",
+            "tabulate": "core.table:tabulate",
+            "run": "core.solver.driver:run",
         }

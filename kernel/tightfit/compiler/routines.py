@@ -54,6 +54,6 @@ class Routine(NamedTuple):
         return link([self.bitcode()], {}, Recipe(self.parameters).sizes(), [self.plug])
 
     def _compile(self) -> bytes:
-        from ..core.routines import wrap
+        from .wrappers import wrap
 
         return bitcode(wrap(self.plug, self.function(), *self[2:]), self.plug)

@@ -7,8 +7,8 @@ measures both, and the next step is the one that would make them equal.
 
 import math
 
-from .jit import kernel, outlined
-from .lanes import Lanes, fma, greater, lesser, sqrt
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import Lanes, fma, greater, lesser, sqrt
 from .layout import EPSILON, Settings, State
 from .matrices import at, has
 from .plugs import parameters

@@ -4,10 +4,10 @@ import math
 
 from numba import njit
 
-from .arguments import OPTIONS, Array, fault, guarded
+from ..jit.arguments import OPTIONS, Array, fault, guarded
+from ..jit.memory import stack
 from .layout import EPSILON, MAX_PARAMETERS
 from .matrices import at, factorise, invert_factor
-from .memory import stack
 
 SQUARE, TRIANGLE = MAX_PARAMETERS**2, MAX_PARAMETERS * (MAX_PARAMETERS + 1) // 2
 

@@ -9,10 +9,10 @@ from numba.core.registry import cpu_target
 from numba.extending import overload
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from .arguments import OPTIONS, Array, Fault, fault, guarded
+from ..jit.arguments import OPTIONS, Array, Fault, fault, guarded
+from ..jit.memory import stack, view
 from .differences import slopes, stencil
 from .layout import MAX_PARAMETERS
-from .memory import stack, view
 
 
 @njit(nogil=True, **OPTIONS)

@@ -1,37 +1,27 @@
-"""The records that compiled code works on. This module needs no numba, so a cached fit can read it.
+"""The records that the solver works on. This module needs no numba, so a cached fit can read it."""
 
-A record is a run of 8-byte slots, one for each number, with its fields in the order written. The offsets
-depend on the number of parameters alone, and are the same on every target.
-"""
+from typing import Annotated
 
-from functools import cache
-from typing import Annotated, Any, NamedTuple
+from ..jit.records import Code, Floats, Matrix, Members, Record, Triangle, Vector
 
-import numpy as np
-
-WIDTH = 8  # lanes
 MEMO = 2048  # floats; see `memo`
 MAX_PARAMETERS = 32
 EPSILON = 2.0**-52
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
-DTYPE_WORD = object.__basicsize__ // 8 + 1  # of a PyArray_Descr: its kind, byte order and type number
 
-Vector = Annotated[Any, "vector"]  # a float for each parameter
-Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row
-Matrix = Annotated[Any, "matrix"]
-Floats = Annotated[Any, "pointer"]  # a pointer to floats
-Members = int  # a set of parameters: bit j stands for parameter j
-Code = int  # the address of a function
 
 # What the solver does next. It waits for a pass over the data in the phases before ADOPT.
 DONE, ARRIVE, TRY, PROBE, REVIEW, OBSERVE, TRIANGULATE, LOCATE, ADOPT, PLAN, PROPOSE, RESCUE, CLOSE = range(
     13
 )
 
+LIKELIHOODS = "normal", "poisson", "binomial", "huber", "cauchy"
+NORMAL, POISSON, BINOMIAL, HUBER, CAUCHY = range(5)
+
 BAD_START, BAD_COUNT = -2, -3  # in place of the index of a point
 
 
-class Settings:
+class Settings(Record):
     """The options of a fit that are not compiled in."""
 
     lower: Vector
@@ -42,13 +32,14 @@ class Settings:
     weight: float  # of every point, if there is no array of weights
     unit: float  # σ² of a point of weight 1. One σ for all goes here, and spares the sweep its weights
     epsilon: float  # of the numbers that the model gives
+    likelihood: int  # its place in LIKELIHOODS
     max_evaluations: int
     absolute: int  # whether the size of the noise is known
     skip_nan: int
     kept: Members  # the entries of `default` that count for more than the guess
 
 
-class Problem:
+class Problem(Record):
     """Where the data and the code are. The only record with pointers; it lives on the stack."""
 
     settings: Annotated[Settings, "pointer"]
@@ -65,29 +56,16 @@ class Problem:
     sweep: Code
     block: Code  # the model's outputs for one block of points
     source: Code  # the `block` that fills the table; 0 if Python does
-    guess: Code
+    guess: Code  # fills the start, and gives the significance that noise could reach in its search, or 0
     canonical: Code
+    watcher: Code  # called before each pass, if there is one. False abandons the fit
+    watch: int  # the address of whatever the watcher keeps
 
 
-class Plan:
-    """A problem that waits for its y, with what it takes to check arguments that come from Python."""
-
-    problem: Problem
-    predictors: int
-    resizable: int  # whether another x may have another length
-    workspace: int  # the length of the table
-    reweighable: int  # whether a call may bring its own sigma,
-    relative: int  # and whether that is then relative
-    array_type: int  # the addresses of np.ndarray, of float and of None
-    float_type: int
-    nothing: int
-    real_type: int  # the words that describe two dtypes
-    data_type: int
-    cancelled: int  # set by one thread of a batch to stop the others
-
-
-class Sums:
+class Sums(Record):
     """All that a sweep leaves. With J = ∂f/∂p and the weights w of the likelihood:"""
+
+    padded = True
 
     gradient: Vector  # b = Jᵗ w (y − f)
     curvature: Triangle  # B = Jᵗ w J
@@ -107,7 +85,7 @@ class Sums:
     slope_square: float  # robust: Σ ψ′²
 
 
-class Differences:
+class Differences(Record):
     """The steps of central differences."""
 
     width: Vector
@@ -123,7 +101,7 @@ class Differences:
     fine: int  # whether J is ill conditioned, and so needs all the digits that can be had
 
 
-class Noise:
+class Noise(Record):
     """What a likelihood adjusts between sweeps."""
 
     variance: float  # the covariance is this times B⁻¹; 0 leaves it to χ² and the settings
@@ -135,7 +113,7 @@ class Noise:
     final: int  # whether sweeps give the B of the errors, rather than that of the steps
 
 
-class State:
+class State(Record):
     """The solver, between two sweeps. Distances are squared, in the units of the cost."""
 
     here: Sums  # at `point`, the best so far
@@ -195,7 +173,7 @@ class State:
     noise: Noise
 
 
-class Outcome:
+class Outcome(Record):
     """What a fit reports."""
 
     values: Vector
@@ -211,52 +189,3 @@ class Outcome:
     at_bound: Members
     undetermined: Members
     culprit: int  # the point that is invalid or not finite, or −1
-
-
-class Method(NamedTuple):
-    """The Python objects that `method` works with. A function's arguments stand together, in their order."""
-
-    plan: np.ndarray
-    otherwise: Any  # the function that takes all other calls
-    keyword: str  # "out"
-    source: Any  # of its results
-    places: np.ndarray  # of a result's buffer, source and data, in words from its address
-    create: Any  # object.__new__
-    result_type: type
-    empty: Any  # np.empty
-    slots: int  # of an Outcome
-    points: int
-    dtype: np.dtype  # of y
-
-
-RECORDS = Settings, Problem, Plan, Sums, Differences, Noise, State, Outcome
-
-
-@cache
-def dtype(record: type, parameters: int) -> np.dtype:
-    """A record as NumPy sees it."""
-    shapes = {
-        Vector: (parameters,),
-        Triangle: (parameters * (parameters + 1) // 2,),
-        Matrix: (parameters,) * 2,
-    }
-    fields = [
-        (name, dtype(kind, parameters), ())
-        if kind in RECORDS
-        else (name, np.float64 if kind is float or kind in shapes else np.int64, shapes.get(kind, ()))
-        for name, kind in record.__annotations__.items()
-    ]
-    if record is Sums:  # stored a whole set of lanes at a time
-        fields.append(("padding", np.float64, (-np.dtype(fields).itemsize // 8 % WIDTH,)))
-    return np.dtype(fields)
-
-
-@cache
-def slots(record: type, parameters: int) -> int:
-    return dtype(record, parameters).itemsize // 8
-
-
-@cache
-def offsets(record: type, parameters: int) -> dict[str, int]:
-    fields: Any = dtype(record, parameters).fields
-    return {name: field[1] // 8 for name, field in fields.items()}

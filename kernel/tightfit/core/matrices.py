@@ -4,10 +4,10 @@ A factor is L D Lᵗ in the same shape, with D⁻¹ in place of L's unit diagona
 does not depend on the units of the parameters. A zero in D⁻¹ takes that parameter out of the system.
 """
 
-from .jit import kernel
-from .lanes import fma, where
-from .layout import Members
-from .memory import Pointer, shifted
+from ..jit.kernels import kernel
+from ..jit.lanes import fma, where
+from ..jit.memory import Pointer, shifted
+from ..jit.records import Members
 
 
 @kernel

@@ -4,9 +4,10 @@ The memo is a few pages of the stack, with a row for each such number. A curve t
 goes through it a span at a time, in every sweep.
 """
 
-from .jit import kernel
-from .layout import WIDTH, Problem
-from .memory import Pointer, present, shifted
+from ..jit.kernels import kernel
+from ..jit.memory import Pointer, present, shifted
+from ..jit.records import WIDTH
+from .layout import Problem
 from .plugs import group, memo_row, remember
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from numba import types
 from numba.types import boolean, float64, int64, none
 
+from ..jit.lanes import lanes, mask
+from ..jit.memory import RecordType, allocator, constant, external, floats, indirect
 from . import layout
-from .lanes import lanes, mask
-from .memory import Record, allocator, constant, external, floats, indirect
 
 parameters = constant("parameters")
 channels = constant("channels")  # 2 for complex data
@@ -24,8 +24,8 @@ settings_length = constant("Settings")
 blank_from = constant("State.scale")
 state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
 
-state, problem, outcome = Record(layout.State), Record(layout.Problem), Record(layout.Outcome)
-settings, partial_sums = Record(layout.Settings), Record(layout.Sums, lanes)
+state, problem, outcome = RecordType(layout.State), RecordType(layout.Problem), RecordType(layout.Outcome)
+settings, partial_sums = RecordType(layout.Settings), RecordType(layout.Sums, lanes)
 lane_pointer = types.CPointer(lanes)
 
 new_state = allocator(state, "State")
@@ -59,21 +59,21 @@ SIGNATURES = {
     # Entry points.
     "sweep": none(state, problem),
     "block": none(state, problem, int64, lane_pointer),
-    "guess": none(floats, floats, int64, floats),
+    "guess": float64(problem, floats),
     "canonical": boolean(floats),
     "begin": none(state, problem, floats),
     "iterate": boolean(state, problem),
     "report": none(state, settings, outcome),
     "tabulate": none(state, problem),
     "solve": int64(problem, floats, floats, int64, floats, floats),
-    "python_fit": int64(int64, types.CPointer(int64), int64),
+    "run": int64(problem, floats, outcome),
+    "watcher": boolean(state, problem),
     # An export: see `entry`.
     "describe": none(problem),
     "c_begin": none(state, floats, floats, int64, floats),
     "c_step": boolean(state, floats, floats),
     "c_result": int64(state, outcome),
     "c_sweep": none(state, problem),
-    "python_method": int64(int64, types.CPointer(int64), int64, int64),
     "principal_axes": float64(floats, floats, floats, int64),
 }
 
@@ -87,7 +87,8 @@ remember = _plug("remember")
 terms, prime, rescale, review = _plug("terms"), _plug("prime"), _plug("rescale"), _plug("review")
 place_nodes, retune = _plug("place_nodes"), _plug("retune")
 observe, whiten = _plug("observe"), _plug("whiten")
-begin, iterate, report = _plug("begin"), _plug("iterate"), _plug("report")
+begin, iterate, report, run = _plug("begin"), _plug("iterate"), _plug("report"), _plug("run")
 
 call_sweep, call_block = indirect(SIGNATURES["sweep"]), indirect(SIGNATURES["block"])
+call_run, call_watcher = indirect(SIGNATURES["run"]), indirect(SIGNATURES["watcher"])
 call_guess, call_canonical = indirect(SIGNATURES["guess"]), indirect(SIGNATURES["canonical"])

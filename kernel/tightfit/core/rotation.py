@@ -5,10 +5,10 @@ from typing import Any
 
 from numba import njit
 
-from .arguments import OPTIONS, Array, fault, guarded
-from .jit import kernel
+from ..jit.arguments import OPTIONS, Array, fault, guarded
+from ..jit.kernels import kernel
+from ..jit.memory import Pointer, stack, view
 from .layout import EPSILON, MAX_PARAMETERS
-from .memory import Pointer, stack, view
 
 SCRATCH = MAX_PARAMETERS * MAX_PARAMETERS
 MAX_SWEEPS = 60  # convergence is quadratic, and takes about ten

@@ -1,12 +1,13 @@
 """One pass over the data, which leaves the cost, b and B and stores neither J nor the residuals."""
 
+from ..jit.kernels import kernel, unrolled
+from ..jit.lanes import Lanes, evens, first_lanes, fma, interleaved, load_some, odds, spread, store, where
+from ..jit.memory import Pointer, as_floats, caster, present, shifted
+from ..jit.records import WIDTH, Members
 from .differences import slopes, stencil
-from .jit import kernel, unrolled
-from .lanes import Lanes, evens, first_lanes, fma, interleaved, load_some, odds, spread, store, where
-from .layout import WIDTH, Members, Problem, Settings, State, Sums
+from .layout import Problem, Settings, State, Sums
 from .matrices import at, has
 from .memo import recall
-from .memory import Pointer, as_floats, caster, present, shifted
 from .plugs import (
     central,
     channels,

@@ -3,10 +3,11 @@
 The table has a row for each output, padded to whole blocks. `evaluate` stands in for the model in the sweep.
 """
 
-from .jit import kernel, outlined, unrolled
-from .lanes import Lanes, first_lanes, fma, load, load_some, spread, store, where
-from .layout import WIDTH, Problem, State
-from .memory import Pointer, shifted
+from ..jit.kernels import kernel, outlined, unrolled
+from ..jit.lanes import Lanes, first_lanes, fma, load, load_some, spread, store, where
+from ..jit.memory import Pointer, shifted
+from ..jit.records import WIDTH
+from .layout import Problem, State
 from .plugs import call_block, central, channels, new_outputs, outputs
 from .sweep import measured, weights
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core import layout
+from ..jit import records
+from .calls.plan import Plan
 from .parameters import check_start
 from .problem import Problem
 from .running import new_table, refuse, run
@@ -19,7 +21,7 @@ POINTS_PER_THREAD, POINTS_PER_CHUNK = 1 << 15, 1 << 14
 def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, threads: int | None) -> np.ndarray:
     """The Outcome of each curve. They do not depend on the number of threads."""
     n, leading = len(problem.model.names), ys.shape[:-1]
-    outcomes, fits = np.empty((*leading, layout.slots(layout.Outcome, n))), math.prod(leading)
+    outcomes, fits = np.empty((*leading, records.slots(layout.Outcome, n))), math.prod(leading)
     if starts is not None and (starts.ndim == 1 or not fits):
         check_start(problem.model.names, problem.limits, starts, "starts")
     rows, results = ys.reshape(fits, problem.count), outcomes.reshape(fits, outcomes.shape[-1])
@@ -37,12 +39,12 @@ def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, thread
 
 def _fit_rows(problem: Problem, ys: np.ndarray, starts: Any, outcomes: np.ndarray, threads: int) -> bool:
     """False if a start is refused."""
-    fit = problem.code.solver.fit
+    fit = problem.code.builtins.fit
     if threads <= 1:
         return not len(ys) or fit(problem.plan, ys, starts, None, outcomes, new_table(problem), None, None)
     size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(ys) // threads)))
     chunks, plan = iter(range(0, len(ys), size)), problem.plan.copy()
-    cancelled = plan.view(layout.dtype(layout.Plan, len(problem.names)))["cancelled"]
+    cancelled = plan.view(records.dtype(Plan, len(problem.names)))["cancelled"]
 
     def work() -> None:
         table = new_table(problem)

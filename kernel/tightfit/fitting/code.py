@@ -6,14 +6,16 @@ from ..compiler.front import Model
 from ..compiler.programs import Solver, solver, sweeper
 from ..compiler.recipe import Recipe
 from ..compiler.routines import Routine
+from .calls.code import Builtins, builtins
 from .options import Options
 
 
 class Code(NamedTuple):
     recipe: Recipe
     solver: Solver
+    builtins: Builtins
     routines: tuple[Routine, ...]  # the guess and the canonical form, if the model has them
-    addresses: tuple[int, ...]  # the last five fields of a Problem
+    addresses: tuple[int, ...]  # of a Problem, from `sweep` to `canonical`
     tabled: bool  # whether the sweep reads a table
     python_guess: Any
 
@@ -65,4 +67,5 @@ def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, 
         found.get("guess", 0),
         found.get("canonical", 0),
     )
-    return Code(recipe, solver(recipe), tuple(routines), addresses, read is not own, python_guess)
+    calls = builtins(recipe.parameters, recipe.channels)
+    return Code(recipe, solver(recipe), calls, tuple(routines), addresses, read is not own, python_guess)

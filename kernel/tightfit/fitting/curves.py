@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..core import layout
+from ..jit.records import blank
+from .calls.addresses import address
 from .problem import Problem
-from .records import address, blank
 
 
 def fill(problem: Problem, table: np.ndarray, values: Any, above: Any, below: Any, lenient: bool) -> None:

@@ -13,10 +13,10 @@ from ..compiler.export.targets import platform
 from ..compiler.export.text import check_names
 from ..compiler.front.formula import Formula
 from ..core import layout
+from ..jit.records import blank
 from .curves import curve
 from .intake import take_data, take_start
 from .problem import Problem
-from .records import blank
 from .running import run
 from .setup import example_values
 

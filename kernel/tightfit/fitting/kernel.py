@@ -8,11 +8,13 @@ from numba.core.errors import TypingError
 from numba.extending import overload
 
 from ..core import layout
-from ..core.memory import address, as_floats, caster, indirect
 from ..core.plugs import SIGNATURES
 from ..core.plugs import problem as problem_type
+from ..jit import records
+from ..jit.memory import address, as_floats, caster, indirect
+from .calls.addresses import address as address_of
+from .calls.plan import Plan
 from .problem import Problem
-from .records import address as address_of
 
 call_solve, as_problem = indirect(SIGNATURES["solve"]), caster(problem_type)
 _pinned: list[Problem] = []  # compiled callers hold the address of the plan, and are never unloaded
@@ -42,14 +44,14 @@ def _is_contiguous(array: Any) -> bool:
 
 
 def state_length(problem: Problem) -> int:
-    return layout.slots(layout.Outcome, len(problem.model.names)) + problem.workspace
+    return records.slots(layout.Outcome, len(problem.model.names)) + problem.workspace
 
 
 def kernel(problem: Problem) -> Any:
     problem.require_compiled()
     _pinned.append(problem)
     n, count, length = len(problem.model.names), problem.count, state_length(problem)
-    plan = problem.plan.view(layout.dtype(layout.Plan, n))[0]
+    plan = problem.plan.view(records.dtype(Plan, n))[0]
     resizable, template, solve = bool(plan["resizable"]), address_of(problem.plan), problem.code.solver.solve
     predictors = len(np.atleast_2d(problem.parts.x.values))
     data_type = np.complex128 if problem.parts.channels == 2 else np.float64

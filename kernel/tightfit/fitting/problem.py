@@ -7,14 +7,14 @@ import numpy as np
 
 from ..compiler.front import Model
 from ..core import layout
+from ..jit import records
 from .arrays import Predictors
+from .calls.addresses import address, packer
+from .calls.plan import Plan, of_python
 from .code import choose, compiled
 from .options import LOSS_SCALES, Options
 from .parameters import Limits
-from .records import address, dtype_word, packer
 from .weights import Weights
-
-REAL, COMPLEX = dtype_word(float), dtype_word(complex)
 
 
 class Parts(NamedTuple):
@@ -72,6 +72,7 @@ class Problem:
                 weights.common,
                 weights.unit,
                 epsilon,
+                layout.LIKELIHOODS.index(recipe.likelihood),
                 options.max_evaluations,
                 self.absolute,
                 options.skip_nan,
@@ -79,10 +80,12 @@ class Problem:
             )
         )
         self.plan = np.frombuffer(
-            packer(layout.Plan, n).pack(
+            packer(Plan, n).pack(
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
                 *(address(model.constants), address(model.columns), address(weights.whitener), 0, 0, 0),
-                *(sweep, block, source, guess if parts.guessing else 0, canonical),
+                *(sweep, block, source, guess if parts.guessing else 0, canonical, 0, 0),
+                code.solver.run,
+                code.builtins.watcher,
                 len(x) if x.ndim > 1 else 1,
                 *(
                     self.resizable,
@@ -90,7 +93,7 @@ class Problem:
                     options.noise == "normal" and not code.tabled,
                     options.scale_errors,
                 ),
-                *(id(np.ndarray), id(float), id(None), REAL, COMPLEX if channels == 2 else REAL, 0),
+                *of_python(channels),
             )
         )
 
@@ -109,7 +112,7 @@ class Problem:
     @property
     def stride(self) -> int:
         """The length of a row of the table."""
-        return -(-self.count // layout.WIDTH) * layout.WIDTH
+        return -(-self.count // records.WIDTH) * records.WIDTH
 
     @property
     def self_contained(self) -> bool:
@@ -141,7 +144,7 @@ class Problem:
 
     def record(self) -> np.ndarray:
         """A copy of the plan's Problem, with its fields by name. It is valid as long as this object lives."""
-        dtype = layout.dtype(layout.Problem, len(self.model.names))
+        dtype = records.dtype(layout.Problem, len(self.model.names))
         return self.plan[: dtype.itemsize // 8].copy().view(dtype).reshape(())
 
     def __reduce__(self) -> tuple[Any, ...]:

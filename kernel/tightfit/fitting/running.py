@@ -5,10 +5,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..core import layout
+from ..jit.records import blank
+from .calls.addresses import address
 from .curves import fill
 from .parameters import check_start
 from .problem import Problem
-from .records import address, blank
 
 
 def run(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray) -> None:
@@ -18,7 +19,7 @@ def run(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarr
     if problem.model.kind == "python":
         done = _call_back(problem, y, start, out)
     else:
-        done = problem.code.solver.fit(problem.plan, y, start, None, out, new_table(problem), None, None)
+        done = problem.code.builtins.fit(problem.plan, y, start, None, out, new_table(problem), None, None)
     if not done:
         refuse(problem, start, "start")
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..compiler.front import Model
 from ..core import layout
+from ..jit import records
 from .problem import Problem
 
 MOST_POINTS, MOST_REMEMBERED = 1 << 13, 256  # beyond that many points, setting up hardly shows
@@ -40,7 +41,7 @@ _templates: dict[Any, Template] = {}
 def attempt(
     fit: Any, plan: np.ndarray, y: Any, start: Any, x: Any, out: Any, constants: Any, sigma: Any
 ) -> int:
-    """The builtin of `core.bridge`, for a start that may be a tuple and a sigma that may be an array."""
+    """The builtin of `calls.bridge`, for a start that may be a tuple and a sigma that may be an array."""
     if type(start) is tuple or type(start) is list:
         try:
             start = np.array(start, float)
@@ -73,6 +74,6 @@ def remember(key: Any, problem: Problem) -> None:
         return
     if len(_templates) >= MOST_REMEMBERED:
         _templates.clear()
-    length = layout.slots(layout.Outcome, len(problem.names))
+    length = records.slots(layout.Outcome, len(problem.names))
     parts = problem.parts._replace(model=None, x=None)  # type: ignore[arg-type]
-    _templates[key] = Template(problem.code.solver.fit, problem.plan, problem.settings, length, parts)
+    _templates[key] = Template(problem.code.builtins.fit, problem.plan, problem.settings, length, parts)

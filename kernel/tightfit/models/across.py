@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import (
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import (
     Lanes,
     evens,
     fma,
@@ -19,7 +19,8 @@ from tightfit.core.lanes import (
     where,
     with_lane,
 )
-from tightfit.core.layout import WIDTH
+
+from ..jit.records import WIDTH
 
 Array = Any  # a contiguous numba array, or a pointer to floats
 whole: Any = np.int32  # a 32-bit processor converts and divides these without a library

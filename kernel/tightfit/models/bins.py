@@ -7,10 +7,10 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, evens, fma, greater, lane, odds, some, spread, where
-from tightfit.core.layout import WIDTH
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, evens, fma, greater, lane, odds, some, spread, where
 
+from ..jit.records import WIDTH
 from .across import Array, at_most, each, ladder, whole, within
 from .survey import Frame, Reader, Trace
 

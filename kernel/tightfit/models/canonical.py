@@ -2,8 +2,8 @@
 
 from math import pi, tau
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import fma
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import fma
 
 from .across import Array, nearest
 

@@ -1,9 +1,9 @@
 """Guesses for decays: a search over rates, on bins that lengthen with x so that every rate is resolved."""
 
 from tightfit.core.elementary import exp, log
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, bits, fma, from_bits, greater, lane, lesser, spread, where
-from tightfit.core.memory import stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, bits, fma, from_bits, greater, lane, lesser, spread, where
+from tightfit.jit.memory import stack
 
 from .across import Array, each, ladder
 from .bins import BINS, CELLS, NO_MATCH, POSITION, SUM, WEIGHT, Bins, climb, gather, match, neighbours

@@ -1,7 +1,7 @@
 """Finding one feature, a peak or a step, of any width and anywhere in a trace."""
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, fma, greater, spread
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import Lanes, fma, greater, spread
 
 from .across import Array, ladder
 from .bins import BINS, NO_MATCH, WEIGHT, Bins, Match, Shape, climb, descend, evenly, gather, match

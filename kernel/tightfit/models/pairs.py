@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, fma, greater, lane, spread
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import Lanes, fma, greater, lane, spread
 
 from .bins import RIDGE, winner
 

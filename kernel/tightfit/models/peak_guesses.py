@@ -3,9 +3,9 @@
 from math import log
 from math import sqrt as root
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, fma, spread
-from tightfit.core.memory import stack
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import Lanes, fma, spread
+from tightfit.jit.memory import stack
 
 from .across import Array, each, within
 from .bins import CELLS, NO_MATCH, Match, Shape, match

@@ -1,9 +1,9 @@
 """The strongest frequency in a window of a trace, in fixed memory whatever the number of points."""
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, fma, greater, lane, load, spread, store, where
-from tightfit.core.layout import WIDTH
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, fma, greater, lane, load, spread, store, where
 
+from ..jit.records import WIDTH
 from .across import Array, at_most, ladder, least, phasor, whole
 from .survey import Frame
 

@@ -5,9 +5,9 @@ Detunings and areas are in cycles per pulse. A match has the duration as its rat
 
 from math import pi
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, copysign, fma, greater, lesser, some, spread, sqrt, where
-from tightfit.core.memory import stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, copysign, fma, greater, lesser, some, spread, sqrt, where
+from tightfit.jit.memory import stack
 
 from .across import Array, each, ladder
 from .bins import BINS, CELLS, NO_MATCH, POSITION, SUM, WEIGHT, Bins, Match, descend, evenly, gather, score

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, evens, fma, greater, odds, spread, sqrt, where
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import address, stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, evens, fma, greater, odds, spread, sqrt, where
+from tightfit.jit.memory import address, stack
 
+from ..jit.records import WIDTH
 from .across import Array, at_most, total
 from .bins import CELLS
 from .locate import bump, locate

@@ -5,11 +5,11 @@ The prominence of a maximum is how far one must go down from it to reach a highe
 
 from math import inf, nan
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import fma, greater, lesser, spread, sqrt, where
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import fma, greater, lesser, spread, sqrt, where
+from tightfit.jit.memory import stack
 
+from ..jit.records import WIDTH
 from .across import Array, at_most, ladder, least, total, whole, within
 from .bins import POSITION, SUM, WEIGHT, Bins, evenly, gather
 from .canonical import sort_groups

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, fma, greater, lane, lesser, spread, sqrt
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import address, stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, fma, greater, lane, lesser, spread, sqrt
+from tightfit.jit.memory import address, stack
 
+from ..jit.records import WIDTH
 from .across import Array, each, whole, within
 from .bins import Bins, around, regress, winner
 from .locate import MOST_WINDOWS, SPIKE, bell

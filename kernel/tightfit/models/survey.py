@@ -8,11 +8,11 @@ from collections.abc import Callable
 from math import inf, nan
 from typing import Any, NamedTuple
 
-from tightfit.core.jit import kernel
-from tightfit.core.lanes import Lanes, first_lanes, greater, lesser, load_some, spread, where
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import address
+from tightfit.jit.kernels import kernel
+from tightfit.jit.lanes import Lanes, first_lanes, greater, lesser, load_some, spread, where
+from tightfit.jit.memory import address
 
+from ..jit.records import WIDTH
 from .across import Array, at_most, least, total
 
 Trace = tuple[Any, ...]

@@ -3,11 +3,11 @@
 from math import pi, tau
 
 from tightfit.core.elementary import arctan, exp
-from tightfit.core.jit import kernel, outlined
-from tightfit.core.lanes import Lanes, fma, greater, lane, lesser, some, spread, sqrt, where
-from tightfit.core.layout import WIDTH
-from tightfit.core.memory import stack
+from tightfit.jit.kernels import kernel, outlined
+from tightfit.jit.lanes import Lanes, fma, greater, lane, lesser, some, spread, sqrt, where
+from tightfit.jit.memory import stack
 
+from ..jit.records import WIDTH
 from . import canonical
 from .across import Array, each, ladder, least, nearest, phasor, total
 from .pairs import NO_PAIR, Pair, add, no_sums, solve

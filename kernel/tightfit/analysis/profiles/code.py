@@ -12,8 +12,8 @@ from ...compiler.cache import fetch
 from ...compiler.linker import link
 from ...compiler.pieces import hide
 from ...compiler.programs import c_function, loaded
-from ...core import layout
 from ...fitting.options import DEFAULTS
+from ...jit import records
 from .layout import Search
 
 NAMES = "attach", "follow", "advance"
@@ -31,21 +31,20 @@ class Code(NamedTuple):
 def code(parameters: int) -> Code:
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     key = "profile", hashlib.sha256(source).hexdigest(), DEFAULTS
-    places = layout.offsets(Search, parameters)
+    places = records.offsets(Search, parameters)
 
     def module() -> llvm.ModuleRef:
         parts = [fetch((key, name), lambda name=name: _bitcode(name)) for name in NAMES]  # type: ignore[misc]
-        sizes = {"parameters": parameters} | {f"Search.{field}": at for field, at in places.items()}
-        return link(parts, {}, sizes, NAMES)
+        return link(parts, {}, {"parameters": parameters}, NAMES)
 
     found = loaded((key, parameters), NAMES, module)
     follow = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_double, ctypes.c_int64)
     functions = c_function(found["attach"], 4), follow(found["follow"]), c_function(found["advance"], 1)
-    return Code(*functions, places, layout.slots(Search, parameters))
+    return Code(*functions, places, records.slots(Search, parameters))
 
 
 def _bitcode(name: str) -> bytes:
-    from ...core.jit import to_module
+    from ...jit.kernels import to_module
     from . import search
 
     module = to_module(getattr(search, name), search.SIGNATURES[name].args, f"tightfit.{name}")

@@ -1,6 +1,7 @@
-"""The state of a search along a ray, as a record of the kind in `core.layout`."""
+"""The state of a search along a ray."""
 
-from ...core.layout import Members, Outcome, Problem, Settings, Vector
+from ...core.layout import Outcome, Problem, Settings
+from ...jit.records import Members, Record, Vector
 
 # How a search ends. The first four are answers.
 ENDS = "crossing", "bound", "edge", "open"
@@ -8,7 +9,7 @@ GOING, CROSSING, BOUND, EDGE, OPEN, BETTER, FAILED = range(-1, 6)
 PREDICTION, NEAREST, OPTIMUM = range(3)  # where a refit starts, in the order tried
 
 
-class Search:
+class Search(Record):
     """The ray is optimum + t way. z is the root of the rise in cost, so under 4.28 it is just t."""
 
     problem: Problem  # a copy, which points to `settings`

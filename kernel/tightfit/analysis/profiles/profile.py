@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core import layout
 from ...core.status import Status
+from ...fitting.calls.addresses import address
 from ...fitting.problem import Problem
-from ...fitting.records import address
 from ...fitting.running import run
+from ...jit import records
 from ..noise import Noise
 from ..reproduction import refit, reproduces
 from .code import code
@@ -66,7 +67,7 @@ class Profile:
     def interval(self, j: int) -> Interval:
         """Row j of the covariance, over σ_j, is the way along the floor of the valley."""
         n, answer = len(self.problem.model.names), self.code.places["start"] + j
-        row = address(self.best) + 8 * (layout.offsets(layout.Outcome, n)["covariance"] + n * j)
+        row = address(self.best) + 8 * (records.offsets(layout.Outcome, n)["covariance"] + n * j)
         scale = 1 / self.best.item(n + j)
         if not scale:  # the error is not known
             axis = np.eye(n)[j]
@@ -93,7 +94,7 @@ class Profile:
         return ENDS[end]
 
     def _record(self) -> Any:
-        return self.state[: self.code.length].view(layout.dtype(Search, len(self.problem.model.names)))[0]
+        return self.state[: self.code.length].view(records.dtype(Search, len(self.problem.model.names)))[0]
 
     def _refit_in_python(self) -> None:
         """With a problem whose records are those in the search."""

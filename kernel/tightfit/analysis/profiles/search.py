@@ -6,14 +6,15 @@ from numba import types
 from numba.types import int64, none
 
 from ...core import plugs
-from ...core.jit import kernel
-from ...core.layout import Members, Outcome, Problem, Settings
+from ...core.layout import Outcome, Problem, Settings
 from ...core.matrices import copy, has
-from ...core.memory import Pointer, Record, as_floats, constant, floats, indirect
 from ...core.plugs import parameters, problem_length
 from ...core.solver.steps import clip
 from ...core.status import Status
 from ...fitting.options import DEFAULTS
+from ...jit.kernels import kernel
+from ...jit.memory import Pointer, RecordType, as_floats, constant, floats, indirect
+from ...jit.records import Members
 from .layout import BETTER, BOUND, CROSSING, EDGE, FAILED, GOING, OPEN, OPTIMUM, PREDICTION, Search
 
 CLOSE = 1e-3  # a last correction of this fraction is applied without a refit, and errs by far less
@@ -23,7 +24,7 @@ BENT = 0.1  # where z differs from t by this fraction, a refit may have strayed 
 MOST_REFITS = 1000
 TOLERANCE, MOST_EVALUATIONS = DEFAULTS.tolerance, DEFAULTS.max_evaluations  # whatever the fit's own were
 
-search, settings_length = Record(Search), constant("Settings")
+search, settings_length = RecordType(Search), constant("Settings")
 call_solve = indirect(plugs.SIGNATURES["solve"])
 SIGNATURES: dict[str, types.Type] = {
     "attach": none(search, plugs.problem, floats, plugs.outcome),

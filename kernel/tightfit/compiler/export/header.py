@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core import layout
 from ...core.status import Status
+from ...jit import records
 from .objects import Object
 from .program import Program
 from .targets import Platform
@@ -36,8 +37,11 @@ FIELDS = {
 
 def header(program: Program, name: str, platform: Platform, compiled: Object, summary: list[str]) -> str:
     prefix, n = name.upper(), program.recipe.parameters
-    settings = program.arrays["settings"].view(layout.dtype(layout.Settings, n))[0]
-    outcome, guessed = layout.dtype(layout.Outcome, n), any(each.plug == "guess" for each in program.routines)
+    settings = program.arrays["settings"].view(records.dtype(layout.Settings, n))[0]
+    outcome, guessed = (
+        records.dtype(layout.Outcome, n),
+        any(each.plug == "guess" for each in program.routines),
+    )
     needs = [f"It runs on {platform.needs}.", f"It calls {', '.join(compiled.libm) or 'nothing'} of libm."]
     needs += [f"Compile its callers with {platform.flags}."] * bool(platform.flags)
     return render(

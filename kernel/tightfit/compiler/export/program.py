@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from ...core import layout
+from ...jit import records
 from ..front import Model
 from ..linker import link
 from ..recipe import Recipe
@@ -16,7 +17,7 @@ from .compact import compact
 from .targets import Platform
 
 CALLS = "fit", "begin", "step", "result"
-ENTRIES = {name: f"entry:{name}" for name in ("c_begin", "c_step", "c_result", "c_sweep")}
+ENTRIES = {name: f"compiler.export.entry:{name}" for name in ("c_begin", "c_step", "c_result", "c_sweep")}
 
 # The calls of the header, in C's own types. `step` and the others stay apart, and so do their stack frames.
 _CALLS = """
@@ -66,7 +67,7 @@ class Program(NamedTuple):
 
     @property
     def state_slots(self) -> int:
-        return layout.slots(layout.State, self.recipe.parameters) + 1 + self.workspace
+        return records.slots(layout.State, self.recipe.parameters) + 1 + self.workspace
 
     def module(self, name: str, platform: Platform) -> llvm.ModuleRef:
         """It offers `name`_fit and the other `CALLS`."""
@@ -122,7 +123,7 @@ class Program(NamedTuple):
         for field, plug in code.items():
             lines.append(f"declare void @tightfit.{plug}()")
             values[field] = f"i64 ptrtoint (ptr @tightfit.{plug} to i64)"
-        for field, offset in layout.offsets(layout.Problem, self.recipe.parameters).items():
+        for field, offset in records.offsets(layout.Problem, self.recipe.parameters).items():
             blank = "i64 0" if layout.Problem.__annotations__[field] is int else "ptr null"
             stores.append(f"%{field} = getelementptr double, ptr %problem, i64 {offset}")
             stores.append(f"store {values.get(field, blank)}, ptr %{field}, align 8")

@@ -16,7 +16,8 @@ from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
-from ...core.layout import MEMO, WIDTH
+from ...core.layout import MEMO
+from ...jit.records import WIDTH
 from ..recipe import Shape
 from .graph import MASKS, PER_SWEEP, Node, needed, reach
 from .outputs import outputs, steady

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.layout import WIDTH
+from ...jit.records import WIDTH
 from ..cache import fetch
 from ..recipe import Shape
 from .captures import in_python

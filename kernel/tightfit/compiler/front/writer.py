@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable
 
-from ...core.layout import WIDTH
+from ...jit.records import WIDTH
 from .graph import MASKS, PER_POINT, PER_SWEEP, Node, needed, reach
 from .outputs import LARGE
 

@@ -1,7 +1,7 @@
 """The error function and its complement."""
 
-from ..jit import kernel
-from ..lanes import Lanes, copysign, fma, lesser, polynomial, some, where
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, copysign, fma, lesser, polynomial, some, where
 from .coefficients import ERF, ERFC, SQRT_PI
 from .exponential import exp_of_sum
 

@@ -2,8 +2,20 @@
 
 import math
 
-from ..jit import kernel
-from ..lanes import Lanes, bits, copysign, fma, from_bits, greater, lesser, polynomial, rarely, spread, where
+from ...jit.kernels import kernel
+from ...jit.lanes import (
+    Lanes,
+    bits,
+    copysign,
+    fma,
+    from_bits,
+    greater,
+    lesser,
+    polynomial,
+    rarely,
+    spread,
+    where,
+)
 from .binary64 import FRACTION_BITS, ROUNDER
 from .coefficients import EXP, LN2_PARTS
 

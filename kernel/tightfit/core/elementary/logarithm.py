@@ -2,8 +2,8 @@
 
 import math
 
-from ..jit import kernel
-from ..lanes import Lanes, bits, fma, from_bits, polynomial, rarely, spread, where
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, bits, fma, from_bits, polynomial, rarely, spread, where
 from .binary64 import FRACTION_BITS, ROUNDER, SMALLEST_NORMAL
 from .coefficients import LN2_PARTS, LOG, LONG_LOG, TWO_THIRDS_PARTS
 

@@ -3,8 +3,8 @@
 Each series is good to rounding. Further out, the function is worked out afresh.
 """
 
-from ..jit import kernel, outlined
-from ..lanes import Lanes, fma, rarely, where
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import Lanes, fma, rarely, where
 from .exponential import exp
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import Lanes, copysign, fma, rarely, where
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import Lanes, copysign, fma, rarely, where
 from .binary64 import FRACTION_BITS
 from .exponential import exp_of_sum
 from .logarithm import is_normal, log_parts, long_log

@@ -2,8 +2,8 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import (
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import (
     Lanes,
     bits,
     copysign,

@@ -8,9 +8,9 @@ holds the constraint while the other directions converge (an augmented Lagrangia
 
 import math
 
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, fma, greater, lesser, rarely, where
 from ..elementary import log
-from ..jit import kernel
-from ..lanes import Lanes, fma, greater, lesser, rarely, where
 from ..layout import ARRIVE, DONE, REVIEW, Settings, State, Sums
 from ..matrices import at
 from ..plugs import parameters

@@ -1,7 +1,7 @@
 """Normal noise: the cost is χ²."""
 
-from ..jit import kernel
-from ..lanes import Lanes, fma
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, fma
 from ..layout import Settings, State, Sums
 
 

@@ -6,9 +6,9 @@ on the way, and revised at the optimum until it stays.
 
 import math
 
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, fma, greater, lesser, sqrt, where
 from ..elementary import log1p
-from ..jit import kernel
-from ..lanes import Lanes, fma, greater, lesser, sqrt, where
 from ..layout import ARRIVE, DONE, EPSILON, REVIEW, Settings, State, Sums
 from ..solver.sums import adopt_curvature
 

@@ -2,8 +2,9 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..layout import ARRIVE, CLOSE, DONE, PLAN, PROBE, TRIANGULATE, Members, Problem, Settings, State
+from ...jit.kernels import kernel, outlined
+from ...jit.records import Members
+from ..layout import ARRIVE, CLOSE, DONE, PLAN, PROBE, TRIANGULATE, Problem, Settings, State
 from ..matrices import at, copy, has
 from ..plugs import call_canonical, observe, parameters, retune, review
 from ..status import Status

@@ -2,8 +2,9 @@
 
 import math
 
+from ...jit.kernels import kernel
+from ...jit.memory import Pointer, as_floats, caster, present, shifted
 from .. import plugs
-from ..jit import kernel
 from ..layout import (
     ADOPT,
     ARRIVE,
@@ -18,12 +19,12 @@ from ..layout import (
     RESCUE,
     TRIANGULATE,
     TRY,
+    Outcome,
     Problem,
     Settings,
     State,
 )
 from ..matrices import copy, has
-from ..memory import Pointer, as_floats, caster, present, shifted
 from ..plugs import (
     blank_from,
     call_guess,
@@ -63,7 +64,7 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     s.noise.ceiling = settings.unit if settings.absolute else 1e200
     copy(n, start if given else settings.default, s.trial)
     if not given and problem.guess and problem.count:
-        call_guess(problem.guess, problem.x, problem.y, problem.count, s.trial)
+        call_guess(problem.guess, problem, s.trial)
         for j in range(n):
             s.trial[j] = settings.default[j] if has(settings.kept, j) else s.trial[j]
     free = True
@@ -142,14 +143,23 @@ def _pass(s: State, problem: Problem) -> int:
 
 
 @kernel
+def run(problem: Problem, start: Pointer, out: Outcome) -> int:
+    """The one driving loop. It gives the status, which is NOT_RUN if the watcher abandoned the fit."""
+    s = new_state()
+    plugs.begin(s, problem, start)
+    while s.phase != DONE:
+        if problem.watcher and not plugs.call_watcher(problem.watcher, s, problem):
+            return Status.NOT_RUN.value
+        plugs.iterate(s, problem)
+    plugs.report(s, problem.settings, out)
+    return s.status
+
+
+@kernel
 def solve(template: Problem, x: Pointer, y: Pointer, count: int, start: Pointer, out: Pointer) -> int:
     """A whole fit. `out` takes an `Outcome`, followed by the table if the problem needs one."""
-    s, problem = new_state(), new_problem()
+    problem = new_problem()
     copy(problem_length(), as_floats(template), as_floats(problem))
     problem.x, problem.y, problem.count, problem.table = x, y, count, shifted(out, outcome_length())
     problem.memo = new_memo()
-    plugs.begin(s, problem, start)
-    while plugs.iterate(s, problem):
-        pass
-    plugs.report(s, problem.settings, as_outcome(out))
-    return s.status
+    return plugs.run(problem, start, as_outcome(out))

@@ -1,8 +1,9 @@
 """Factors of B for some of the parameters: by Cholesky's method if that is safe, else from J itself."""
 
-from ..jit import kernel, outlined
-from ..lanes import fma, sqrt
-from ..layout import EPSILON, Members, State
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, sqrt
+from ...jit.records import Members
+from ..layout import EPSILON, State
 from ..matrices import absorb, at, backward, factorise, has
 from ..plugs import new_vector, parameters
 

@@ -4,11 +4,11 @@ With B = L D Lᵗ, the differences go along the columns of L⁻ᵗ, in which B i
 which is well conditioned however strongly the parameters are correlated.
 """
 
-from ..jit import kernel, outlined
-from ..lanes import fma, greater, sqrt
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, greater, sqrt
+from ...jit.memory import Pointer
 from ..layout import DONE, OBSERVE, Settings, State
 from ..matrices import at, backward, copy, factorise, forward, has
-from ..memory import Pointer
 from ..plugs import new_vector, parameters
 from .steps import clip
 from .sums import sound

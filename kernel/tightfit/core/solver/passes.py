@@ -1,10 +1,11 @@
 """The two rare passes over the data, which look at single points rather than sums."""
 
-from ..jit import outlined
-from ..lanes import lane, spread, where
-from ..layout import WIDTH, Problem, State
+from ...jit.kernels import outlined
+from ...jit.lanes import lane, spread, where
+from ...jit.memory import Pointer
+from ...jit.records import WIDTH
+from ..layout import Problem, State
 from ..matrices import absorb, at, has
-from ..memory import Pointer
 from ..plugs import (
     call_block,
     channels,

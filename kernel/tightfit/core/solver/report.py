@@ -2,9 +2,10 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import greater, sqrt
-from ..layout import Members, Outcome, Settings, State
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import greater, sqrt
+from ...jit.records import Members
+from ..layout import Outcome, Settings, State
 from ..matrices import at, has, invert_factor
 from ..plugs import parameters
 from ..status import Status

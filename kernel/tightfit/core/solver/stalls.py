@@ -2,8 +2,8 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import fma, greater, lesser
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, greater, lesser
 from ..layout import CLOSE, DONE, PLAN, State
 from ..matrices import copy, dot, forward, has
 from ..plugs import new_vector, parameters

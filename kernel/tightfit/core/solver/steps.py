@@ -2,11 +2,12 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import fma, greater, lesser, rough_root, sqrt
-from ..layout import CLOSE, EPSILON, PLAN, PROPOSE, RESCUE, TRIANGULATE, TRY, Members, Settings, State
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, greater, lesser, rough_root, sqrt
+from ...jit.memory import Pointer
+from ...jit.records import Members
+from ..layout import CLOSE, EPSILON, PLAN, PROPOSE, RESCUE, TRIANGULATE, TRY, Settings, State
 from ..matrices import at, backward, copy, dot, forward, has
-from ..memory import Pointer
 from ..plugs import new_vector, parameters
 from .factors import cholesky, factor_independent, refactor
 

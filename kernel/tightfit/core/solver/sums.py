@@ -2,8 +2,9 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..layout import Members, State, Sums
+from ...jit.kernels import kernel, outlined
+from ...jit.records import Members
+from ..layout import State, Sums
 from ..matrices import at, copy, has
 from ..plugs import parameters
 

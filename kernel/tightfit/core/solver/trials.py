@@ -2,11 +2,11 @@
 
 import math
 
-from ..jit import kernel, outlined
-from ..lanes import fma, greater, lesser
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, greater, lesser
+from ...jit.memory import as_floats
 from ..layout import ADOPT, ARRIVE, DONE, LOCATE, PLAN, PROPOSE, TRY, Settings, State
 from ..matrices import at, copy, has
-from ..memory import as_floats
 from ..plugs import central, parameters, rescale, retune, sums_length
 from ..status import Status
 from .steps import strike

@@ -1,4 +1,4 @@
-"""Memory without a heap: pointers, the stack, and the records of `layout` with their fields by name.
+"""Memory without a heap: pointers, the stack, and records with their fields by name.
 
 Sizes and offsets are constants that the linker fills in, so numba compiles a kernel once and LLVM
 specialises it for each number of parameters.
@@ -13,14 +13,14 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
 from numba.np.arrayobj import populate_array
 
-from . import layout
 from .lanes import DOUBLE, LONG
+from .records import is_record
 
 Pointer = Any  # in annotations
 floats = types.CPointer(types.float64)
 
 
-class Record(types.Type):
+class RecordType(types.Type):
     """A pointer to a record whose slots are `item`s: floats, or lanes of partial sums."""
 
     def __init__(self, record: type, item: types.Type = types.float64) -> None:
@@ -32,24 +32,24 @@ class Record(types.Type):
         kind = self.record.__annotations__[name]
         if kind in (float, int):
             return self.item if kind is float else types.int64, True
-        if kind in layout.RECORDS:
-            return Record(kind), False
+        if is_record(kind):
+            return RecordType(kind), False
         if kind.__metadata__ == ("pointer",):
-            return Record(kind.__origin__) if kind.__origin__ in layout.RECORDS else floats, True
+            return RecordType(kind.__origin__) if is_record(kind.__origin__) else floats, True
         return types.CPointer(self.item), False
 
 
-@register_model(Record)
+@register_model(RecordType)
 class _RecordModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, record: Record) -> None:
+    def __init__(self, manager: Any, record: RecordType) -> None:
         super().__init__(manager, record, manager.lookup(record.item).get_value_type().as_pointer())
 
 
 @infer_getattr
 class _Fields(AttributeTemplate):
-    key = Record
+    key = RecordType
 
-    def generic_resolve(self, record: Record, name: str) -> types.Type | None:
+    def generic_resolve(self, record: RecordType, name: str) -> types.Type | None:
         return record.field(name)[0] if name in record.record.__annotations__ else None
 
 
@@ -61,19 +61,19 @@ def _linked(builder: ir.IRBuilder, name: str) -> ir.Value:
     return builder.load(symbol)
 
 
-def _slot(context: Any, builder: ir.IRBuilder, record: Record, base: ir.Value, name: str) -> ir.Value:
+def _slot(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Value, name: str) -> ir.Value:
     slot = builder.gep(base, [_linked(builder, f"{record.record.__name__}.{name}")], inbounds=True)
     kind, holds = record.field(name)
     return builder.bitcast(slot, context.get_value_type(kind).as_pointer()) if holds else slot
 
 
-@lower_getattr_generic(Record)
-def _get(context: Any, builder: ir.IRBuilder, record: Record, base: ir.Value, name: str) -> ir.Value:
+@lower_getattr_generic(RecordType)
+def _get(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Value, name: str) -> ir.Value:
     slot = _slot(context, builder, record, base, name)
     return builder.load(slot) if record.field(name)[1] else slot
 
 
-@lower_setattr_generic(Record)
+@lower_setattr_generic(RecordType)
 def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value], name: str) -> None:
     record, given = signature.args
     value = context.cast(builder, values[1], given, record.field(name)[0])
@@ -165,6 +165,12 @@ def shifted(context: Any, pointer: Any, count: Any) -> Any:
     return pointer(pointer, types.int64), lambda context, builder, _, values: builder.gep(
         values[0], values[1:]
     )
+
+
+@intrinsic
+def location(context: Any, pointer: Any) -> Any:
+    """The address of a pointer or a record, as a number."""
+    return types.int64(pointer), lambda context, builder, _, values: builder.ptrtoint(values[0], LONG)
 
 
 @intrinsic

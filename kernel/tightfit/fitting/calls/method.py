@@ -1,18 +1,19 @@
 """`Fitter.fit(y, start)` and `fit(y, start, out=result)` as a CPython builtin, with no Python in between.
 
-Its `self` is a `layout.Method`. Every other call, and all that `bridge` refuses, goes on to Python.
+Its `self` is a `Method`. Every other call, and all that `bridge` refuses, goes on to Python.
 """
 
 from numba.types import CPointer, int64, none
 
-from . import layout
+from ...core.matrices import copy
+from ...core.plugs import channels
+from ...jit.kernels import kernel
+from ...jit.memory import Pointer, as_floats, external, shifted
 from .bridge import DATA, FITTED, ITEMS, LENGTH, RAISED, TYPE, as_plan, as_words, fit_objects
-from .jit import kernel
-from .matrices import copy
-from .memory import Pointer, as_floats, external, shifted
-from .plugs import channels
+from .plan import Method
 
-FIELDS = range(len(layout.Method._fields))
+SIGNATURES = {"python_method": int64(int64, CPointer(int64), int64, int64)}
+FIELDS = range(len(Method._fields))
 PLAN, OTHERWISE, OUT, SOURCE, PLACES, CREATE, RESULT, EMPTY, SLOTS, COUNT, _ = FIELDS
 BUFFER_PLACE, SOURCE_PLACE, DATA_PLACE = range(3)
 

@@ -20,7 +20,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
-from .layout import WIDTH
+from .records import WIDTH
 
 Lanes = Any  # in annotations: lanes, words or a mask, or one plain number where that makes sense
 

@@ -1,4 +1,4 @@
-"""The records of `core.layout`, from Python."""
+"""Addresses and records, from Python."""
 
 import ctypes
 import struct
@@ -6,7 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from ..core import layout
+from ...jit import records
+
+DTYPE_WORD = object.__basicsize__ // 8 + 1  # of a PyArray_Descr: its kind, byte order and type number
 
 _pointer_at = ctypes.c_size_t.from_address
 _DATA = object.__basicsize__  # the place of the pointer in a PyArrayObject
@@ -18,20 +20,16 @@ def address(array: np.ndarray | None) -> int:
 
 
 def dtype_word(dtype: type) -> int:
-    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + 8 * layout.DTYPE_WORD).value
+    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + 8 * DTYPE_WORD).value
 
 
 @cache
 def packer(record: type, parameters: int) -> struct.Struct:
     """Packs the slots of a record, in the order of its fields."""
-    return struct.Struct(_format(layout.dtype(record, parameters)))
+    return struct.Struct(_format(records.dtype(record, parameters)))
 
 
 def _format(dtype: np.dtype) -> str:
     if dtype.names:
         return "".join(_format(dtype[name]) for name in dtype.names)
     return f"{dtype.itemsize // 8}{'d' if dtype.base.kind == 'f' else 'q'}"
-
-
-def blank(record: type, parameters: int) -> np.ndarray:
-    return np.zeros((), layout.dtype(record, parameters))

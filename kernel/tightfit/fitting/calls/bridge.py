@@ -10,13 +10,26 @@ gives 0, and Python converts the arguments or says what is wrong with them.
 from numba import types
 from numba.types import int32, int64, none
 
-from . import layout, plugs
-from .jit import kernel, outlined
-from .lanes import first_lanes, load_some, some
-from .layout import BAD_START, DTYPE_WORD, LARGEST_SIGMA, WIDTH, Plan, Problem
-from .matrices import copy
-from .memory import Pointer, Record, as_floats, caster, external, floats, shifted
-from .plugs import channels, new_memo, new_problem, new_settings, new_state, outcome_length, parameters
+from ...core import plugs
+from ...core.layout import BAD_START, LARGEST_SIGMA, Problem, State
+from ...core.matrices import copy
+from ...core.plugs import channels, new_memo, new_problem, new_settings, outcome_length, parameters
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import first_lanes, load_some, some
+from ...jit.memory import (
+    Pointer,
+    RecordType,
+    allocator,
+    as_floats,
+    caster,
+    external,
+    floats,
+    location,
+    shifted,
+)
+from ...jit.records import WIDTH
+from .addresses import DTYPE_WORD
+from .plan import Plan, Watch
 
 # Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
 HEAD = object.__basicsize__ // 8
@@ -29,8 +42,11 @@ BRIEF = 1 << 10  # points swept. Up to here, handing the GIL over would take lon
 AHEAD = 128  # numbers of the next curve and its outcome to fetch. Further on, the processor sees the pattern
 POINTS_PER_LOOK, TICKS_PER_LOOK = 1 << 14, 100_000  # at the clock; and at the signals, a tenth of a second
 
+SIGNATURES = {"python_fit": int64(int64, types.CPointer(int64), int64)}
+
 as_words = caster(types.CPointer(int64))
-as_plan, as_outcome = caster(Record(layout.Plan)), caster(plugs.outcome)
+as_plan, as_outcome = caster(RecordType(Plan)), caster(plugs.outcome)
+as_watch, new_watch = caster(RecordType(Watch)), allocator(RecordType(Watch), "Watch")
 to_python = external("PyLong_FromLongLong", int64(int64))
 release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
 check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock", int64())
@@ -128,34 +144,43 @@ def _fetch(numbers: Pointer, count: int) -> None:
 def _run(
     plan: Plan, problem: Problem, fits: int, ys: Pointer, starts: Pointer, each: bool, out: Pointer
 ) -> int:
-    s, thread, work, since, answer = new_state(), 0, POINTS_PER_LOOK - BRIEF, 0, FITTED
+    watch = new_watch()
+    watch.plan, watch.thread, watch.since, watch.answer = location(plan), 0, 0, FITTED
+    watch.work, problem.watch, problem.watcher = POINTS_PER_LOOK - BRIEF, location(watch), plan.watcher
     for k in range(fits):
-        problem.y = shifted(ys, k * problem.count * channels())
+        problem.y, outcome = shifted(ys, k * problem.count * channels()), shifted(out, k * outcome_length())
         if k + 1 < fits:
             _fetch(shifted(problem.y, problem.count * channels()), min(problem.count * channels(), AHEAD))
-            _fetch(shifted(out, (k + 1) * outcome_length()), min(outcome_length(), AHEAD))
-        plugs.begin(s, problem, shifted(starts, k * parameters() if each else 0))
-        if s.culprit == BAD_START:
-            answer = REFUSED
+            _fetch(shifted(outcome, outcome_length()), min(outcome_length(), AHEAD))
+        start = shifted(starts, k * parameters() if each else 0)
+        if not plugs.call_run(plan.run, problem, start, as_outcome(outcome)):
             break
-        going = True
-        while going:
-            work += problem.count + WIDTH
-            if work > POINTS_PER_LOOK:
-                work = 0
-                if thread:
-                    now = clock()
-                    since = since or now
-                    if now - since > TICKS_PER_LOOK:
-                        take_gil(thread)
-                        if check_signals():
-                            return RAISED
-                        if plan.cancelled:
-                            return REFUSED
-                        thread, since = 0, now
-                thread = thread or release_gil()
-            going = plugs.iterate(s, problem)
-        plugs.report(s, problem.settings, as_outcome(shifted(out, k * outcome_length())))
-    if thread:
-        take_gil(thread)
-    return answer
+        if as_outcome(outcome).culprit == BAD_START:
+            watch.answer = REFUSED
+            break
+    if watch.thread:
+        take_gil(watch.thread)
+    return watch.answer
+
+
+@kernel
+def watcher(s: State, problem: Problem) -> bool:
+    """Release the GIL once the work is more than brief, and look at the signals now and then."""
+    watch = as_watch(problem.watch)
+    watch.work += problem.count + WIDTH
+    if watch.work <= POINTS_PER_LOOK:
+        return True
+    watch.work = 0
+    if watch.thread:
+        now = clock()
+        watch.since = watch.since or now
+        if now - watch.since > TICKS_PER_LOOK:
+            take_gil(watch.thread)
+            watch.thread, watch.since = 0, now
+            if check_signals():
+                watch.answer = RAISED
+            elif as_plan(watch.plan).cancelled:
+                watch.answer = REFUSED
+    if watch.answer == FITTED and not watch.thread:
+        watch.thread = release_gil()
+    return watch.answer == FITTED

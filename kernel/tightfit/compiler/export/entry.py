@@ -6,12 +6,12 @@ it may be copied: each call builds the `Problem` anew.
 
 from numba import types
 
-from . import plugs
-from .jit import kernel
-from .layout import BAD_COUNT, DONE, Outcome, Problem, State
-from .memory import Pointer, as_floats, caster, external, shifted
-from .plugs import SIGNATURES, new_problem, state_length
-from .status import Status
+from ...core import plugs
+from ...core.layout import BAD_COUNT, DONE, Outcome, Problem, State
+from ...core.plugs import SIGNATURES, new_problem, state_length
+from ...core.status import Status
+from ...jit.kernels import kernel
+from ...jit.memory import Pointer, as_floats, caster, external, shifted
 
 as_words = caster(types.CPointer(types.int64))
 describe, sweep = (external(f"tightfit.{name}", SIGNATURES[name]) for name in ("describe", "sweep"))

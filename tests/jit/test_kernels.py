@@ -6,7 +6,7 @@ import pytest
 from numba import types
 from numba.core.errors import NumbaError
 
-from tightfit.core.jit import as_kernel, kernel, outlined, to_module
+from tightfit.jit.kernels import as_kernel, kernel, outlined, to_module
 
 
 def own(function):

@@ -5,8 +5,9 @@ from typing import Any
 
 from numba import types
 
-from .jit import as_kernel, kernel
-from .memory import Pointer, as_floats, caster, view
+from ..core.layout import Problem
+from ..jit.kernels import as_kernel, kernel
+from ..jit.memory import Pointer, as_floats, caster, view
 
 
 def wrap(plug: str, function: Callable[..., Any], parameters: int, predictors: int, channels: int) -> Any:
@@ -14,12 +15,16 @@ def wrap(plug: str, function: Callable[..., Any], parameters: int, predictors: i
     as_data = caster(types.CPointer(types.complex128)) if channels == 2 else as_floats
 
     @kernel
-    def guess(x: Pointer, y: Pointer, count: int, start: Pointer) -> None:
+    def guess(problem: Problem, start: Pointer) -> float:
+        x, y, count = problem.x, problem.y, problem.count
         routine(view(x, (count,)), view(as_data(y), (count,)), view(start, (parameters,)))
+        return 0.0
 
     @kernel
-    def guess_with_rows(x: Pointer, y: Pointer, count: int, start: Pointer) -> None:
+    def guess_with_rows(problem: Problem, start: Pointer) -> float:
+        x, y, count = problem.x, problem.y, problem.count
         routine(view(x, (predictors, count)), view(as_data(y), (count,)), view(start, (parameters,)))
+        return 0.0
 
     @kernel
     def canonical(values: Pointer) -> bool:

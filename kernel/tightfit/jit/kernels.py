@@ -4,7 +4,7 @@ Numba would optimise each function for this processor and make machine code of i
 stays as it is until it is linked, into a fit by `tightfit.compiler` or into a user's `@njit` function by
 numba. So it suits any target and may name sizes and functions that are known only then.
 
-Numba's internals are used here, in `lanes` and in `memory`, and nowhere else in the core.
+Numba's internals are used in this package, and nowhere in the core.
 """
 
 from collections.abc import Callable

@@ -1,0 +1,72 @@
+"""Records: runs of 8-byte slots, one for each number, with their fields in the order written.
+
+The offsets depend on the number of parameters alone, and are the same on every target.
+"""
+
+from functools import cache
+from typing import Annotated, Any
+
+import numpy as np
+
+WIDTH = 8  # lanes
+
+Vector = Annotated[Any, "vector"]  # a float for each parameter
+Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row
+Matrix = Annotated[Any, "matrix"]
+Floats = Annotated[Any, "pointer"]  # a pointer to floats
+Members = int  # a set of parameters: bit j stands for parameter j
+Code = int  # the address of a function
+
+
+class Record:
+    """A subclass declares its fields by annotations: float, int, one of the kinds above, or a record."""
+
+    padded = False  # to whole sets of lanes
+
+
+def is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Record)
+
+
+@cache
+def dtype(record: Any, parameters: int) -> np.dtype:
+    """A record as NumPy sees it."""
+    shapes = {
+        Vector: (parameters,),
+        Triangle: (parameters * (parameters + 1) // 2,),
+        Matrix: (parameters,) * 2,
+    }
+    fields = [
+        (name, dtype(kind, parameters), ())
+        if is_record(kind)
+        else (name, np.float64 if kind is float or kind in shapes else np.int64, shapes.get(kind, ()))
+        for name, kind in record.__annotations__.items()
+    ]
+    if record.padded:
+        fields.append(("padding", np.float64, (-np.dtype(fields).itemsize // 8 % WIDTH,)))
+    return np.dtype(fields)
+
+
+@cache
+def slots(record: Any, parameters: int) -> int:
+    return dtype(record, parameters).itemsize // 8
+
+
+@cache
+def offsets(record: Any, parameters: int) -> dict[str, int]:
+    fields: Any = dtype(record, parameters).fields
+    return {name: field[1] // 8 for name, field in fields.items()}
+
+
+def blank(record: Any, parameters: int) -> np.ndarray:
+    return np.zeros((), dtype(record, parameters))
+
+
+def places(parameters: int) -> dict[str, int]:
+    """The length of every record, and the offset of every field, under the names that kernels link to."""
+    found = {}
+    kinds: list[Any] = Record.__subclasses__()
+    for record in kinds:
+        found[record.__name__] = slots(record, parameters)
+        found |= {f"{record.__name__}.{name}": at for name, at in offsets(record, parameters).items()}
+    return found
