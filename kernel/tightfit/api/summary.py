@@ -4,13 +4,18 @@ from itertools import combinations
 
 import numpy as np
 
+from ..analysis.noise import Noise
 from ..analysis.report import Report, rounded
+from ..analysis.structure import chance_of_pattern
 from ..core.status import Status
+from ..fitting.curves import curve
 from .outcome import Outcome
 
 STRONG = 0.7  # a correlation that accounts for half of a variance
 MOST_PAIRS = 10
 UNLIKELY = 1e-3
+EXACT = 1e-11  # residuals this small beside the data are the solver's and rounding's, not noise
+PATTERN = "Poor fit: the residuals follow a pattern. The model misses the data, or the noise is correlated."
 KINDS = {
     "traced": "traced and compiled",
     "pointwise": "compiled point by point",
@@ -51,13 +56,25 @@ def _quality(result: Outcome) -> list[str]:
     line = f"{name} {result.chi_square:.5g} for {result.dof} degree{'s' * (result.dof != 1)} of freedom"
     chance = result.p_value if problem.absolute else np.nan
     if np.isnan(chance):
-        return [f"{line}."]
+        return [f"{line}.", *[PATTERN] * _has_pattern(result)]
     lines = [f"{line}, p = {chance:.2g}."]
     if chance < UNLIKELY:
         lines.append("Poor fit: the model misses the data, or the noise is larger than assumed.")
     if chance > 1 - UNLIKELY:
         lines.append("Too good a fit: the noise is smaller than assumed, or the points are not independent.")
     return lines
+
+
+def _has_pattern(result: Outcome) -> bool:
+    problem = result._problem
+    if not result.ok or result._y is None or problem.options.noise != "normal":
+        return False
+    noise = Noise(problem.parts, result._y)
+    f = curve(problem, result.values)[noise.kept]
+    if abs(noise.y - f).max(initial=0) <= max(EXACT, 10 * problem.parts.epsilon) * abs(f).max(initial=0):
+        return False
+    x, free = problem.parts.x.values[..., noise.kept], int(problem.limits.free.sum())
+    return chance_of_pattern(x, noise.residuals(f), free) < UNLIKELY
 
 
 def _noise(result: Outcome) -> str:
