@@ -71,7 +71,8 @@ def test_the_plot_shows_the_fit_and_the_guess(engine):
     ]:
         np.testing.assert_allclose(line.get_ydata(), peak(line.get_xdata(), **values))
     assert live.result.init_values != live.result.values
-    np.testing.assert_array_equal(live.result.eval(x=plot.x_data), plot.y_data)
+    np.testing.assert_array_equal(live.result.eval(x=plot.x_data, **live.result.values), plot.y_data)
+    np.testing.assert_array_equal(live.result.eval(x=plot.x_data), live.result.result.curve(plot.x_data))
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,28 @@ def test_eval_takes_any_shape_and_only_known_names():
     assert plane.eval(x=[0, 1], y=2, a=3, b=1).tolist() == [2, 5]
     with pytest.raises(ValueError, match="eval names 'B'"):
         line.eval(x=2, a=3, b=1, B=2)
+
+
+def test_a_parameter_keeps_the_models_bounds():
+    x = np.linspace(-4, 4, 21)
+    y, model = peak(x, 5, 0.5, 1, 2), LiveModel(peak, bounds={"width": (0.1, 0.8), "offset": (2.5, None)})
+    found = model.fit(y, position=x, width=Parameter("w", 0.5), offset=Parameter("c", 3, min=0, max=9))
+    assert found.values["offset"] == 2.5
+    assert found.values["width"] <= 0.8
+    found = model.fit(y, position=x, width=Parameter("w", 0.5, max=0.6), offset=3, center=Parameter("m"))
+    assert found.values["width"] == 0.6
+
+
+@pytest.mark.parametrize("sigma", [None, 0.05])
+def test_the_errors_and_residuals_are_lmfits(sigma):
+    x = np.linspace(-4, 4, 21)
+    y = np.where(x == 0, np.nan, peak(x, 5, 0.5, 1, 2) + 0.05 * np.sin(99 * x))
+    start = {"offset": Parameter("offset", 2, vary=False), "width": 1.2, "center": 0.1, "amplitude": 4}
+    found = LiveModel(peak, sigma=sigma).fit(y, position=x, **start)
+    options = {"weights": np.full(21, 1 / (sigma or 1)), "scale_covar": not sigma, "nan_policy": "omit"}
+    expected = Model(peak).fit(y, position=x, **start, **options)
+    np.testing.assert_allclose(found.covar, expected.covar, rtol=1e-3, atol=1e-9)
+    np.testing.assert_allclose(found.residual * (sigma or 1), expected.residual * (sigma or 1), atol=1e-5)
+    assert (found.errorbars, found.nfev) == (True, found.result.evaluations)
+    failed = LiveModel(peak).fit(y[:2], position=x[:2])
+    assert (failed.errorbars, failed.covar) == (False, None)

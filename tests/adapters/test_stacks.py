@@ -45,10 +45,19 @@ def test_chunks_are_lazy_and_change_nothing(stack, chunks):
 
 def test_a_bad_curve_fails_alone(stack):
     stack[0, 1, 7] = np.nan
-    found = fit_stack(decay, stack, "time")
+    found = fit_stack(decay, stack, "time", skip_nan=False)
     assert found.status[0, 1] == tf.Status.INVALID_DATA
     assert found.ok.sum() == 11
-    assert fit_stack(decay, stack, "time", skip_nan=True).dof[0].values.tolist() == [61, 60, 61, 61]
+
+
+def test_padding_is_left_out(stack):
+    curves = [stack[0, 0], stack[0, 1, :40], stack[0, 2, :0]]
+    found = fit_stack(
+        decay, xr.concat(curves, "bias", join="outer", coords="different", compat="equals"), "time"
+    )
+    assert found.status.values.tolist() == [tf.Status.CONVERGED] * 2 + [tf.Status.TOO_FEW_POINTS]
+    assert found.dof[1] == 37
+    np.testing.assert_allclose(found.value[1], tf.fit(decay, T[:40], curves[1]).values, rtol=1e-5)
 
 
 def test_starts_go_by_label(stack):

@@ -171,7 +171,8 @@ def test_a_habit_from_elsewhere_gets_its_remedy(change, message):
         tf.fit(**{"model": decay, "x": T, "y": Y, "start": START} | change)
 
 
-def test_a_formula_without_x_warns_that_it_is_a_constant():
-    with pytest.warns(UserWarning, match="'gaussian' has no x.*tightfit.models") as caught:
-        assert tf.fit("gaussian", list(T), Y).values == pytest.approx([Y.mean()])
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize("formula", ["gaussian", "a*exp(-t/tau)"])
+def test_a_formula_without_x_is_refused(formula):
+    with pytest.raises(ValueError, match=r"has no x.*0\*x.*tightfit.models"):
+        tf.fit(formula, T, Y)
+    assert tf.fit("level + 0*x", T, Y).values == pytest.approx([Y.mean()])

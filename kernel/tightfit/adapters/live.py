@@ -11,6 +11,7 @@ import numpy as np
 from ..api.fitter import Fitter
 from ..api.once import Model, fit
 from ..api.result import Result
+from ..fitting.arrays import filled
 from ..fitting.parameters import by_name, index, named_start
 
 
@@ -53,7 +54,7 @@ class LiveModel:
         """Take the predictors out of the keywords."""
         if absent := [name for name in self.independent_vars if name not in given]:
             raise TypeError(f"the independent variable {absent[0]!r} is missing")
-        rows = [np.array(given.pop(name), float) for name in self.independent_vars]
+        rows = [filled(name, given.pop(name)).copy() for name in self.independent_vars]
         return rows[0] if len(rows) == 1 else np.array(np.broadcast_arrays(*rows))
 
     def fit(self, data: Any, **given: Any) -> "LiveResult":
@@ -63,18 +64,30 @@ class LiveModel:
         """
         x = self._x(given)
         options: dict[str, Any] = {"skip_nan": True, **self._options}
-        start = self._start | {name: getattr(value, "value", value) for name, value in given.items()}
+        start = self._start.copy()
         for name, value in given.items():
-            if getattr(value, "expr", None):
-                raise ValueError(f"{name} is tied to an expression; write that into the model")
             if hasattr(value, "vary"):
-                kind, limit = ("bounds", (value.min, value.max)) if value.vary else ("fixed", value.value)
-                options[kind] = {**(options.get(kind) or {}), name: limit}
-        y = np.array(data)
+                self._constrain(name, value, start, options)
+            else:
+                start[name] = value
+        y = filled("data", data, None).copy()
         # `fit` is quickest with a whole start as a list, or with none.
         whole = start.keys() == set(self.param_names)
         first = [start[name] for name in self.param_names] if whole else start or None
         return LiveResult(self, lambda **more: fit(self._model, x, y, first, check=False, **options | more))
+
+    def _constrain(self, name: str, given: Any, start: dict[str, Any], options: dict[str, Any]) -> None:
+        """Take in an `lmfit.Parameter`. Its limits hold together with the model's own."""
+        if given.expr:
+            raise ValueError(f"{name} is tied to an expression; write that into the model")
+        j, own = index(self._fitter.names, name, "init_guess"), self._fitter._problem.limits
+        if not given.vary:
+            options["fixed"] = {**(options.get("fixed") or {}), name: given.value}
+        elif own.free[j]:
+            limits = max(given.min, own.lower[j]), min(given.max, own.upper[j])
+            options["bounds"] = {**(options.get("bounds") or {}), name: limits}
+        if np.isfinite(given.value):  # lmfit's value is −inf until one is set
+            start[name] = given.value
 
     def eval(self, **given: Any) -> np.ndarray:
         """The curve, for predictors and parameters by name."""
@@ -118,6 +131,26 @@ class LiveResult:
         return self.chisqr / self.result.dof if self.result.dof > 0 else np.nan
 
     @property
+    def nfev(self) -> int:
+        return self.result.evaluations
+
+    @property
+    def errorbars(self) -> bool:
+        return self.success and bool(np.isfinite(self.result.errors).all())
+
+    @property
+    def covar(self) -> np.ndarray | None:
+        """Of the parameters that vary. None if their errors are not known."""
+        free = self.result._problem.limits.free
+        return self.result.covariance[np.ix_(free, free)] if self.errorbars else None
+
+    @property
+    def residual(self) -> np.ndarray:
+        """(data − fit)/sigma at the points that were fitted. Complex ones give both parts in turn."""
+        noise = self.result._noise("residual")
+        return noise.residuals(self.best_fit[noise.kept]).view(float)
+
+    @property
     def best_fit(self) -> np.ndarray:
         return self.result.curve()
 
@@ -127,6 +160,8 @@ class LiveResult:
         return dict(zip(self.result.names, self._fit(max_evaluations=1).values.tolist(), strict=True))
 
     def eval(self, **given: Any) -> np.ndarray:
+        if given.keys() == set(self.model.independent_vars):
+            return self.result.curve(self.model._x(given))
         return self.model.eval(**self.values | given)
 
     def fit_report(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..fitting.arrays import predictors
+from ..fitting.arrays import predictors, unit_of, unmasked
 from ..fitting.options import DEFAULTS
 from ..fitting.weights import weights
 
@@ -40,8 +40,10 @@ def read(xdata: Any, ydata: Any, sigma: Any, check_finite: bool | None, nan_poli
     y = y.astype(complex if y.dtype.kind == "c" else float, copy=False)
     if y.size == 0:
         raise ValueError("`ydata` must not be empty!")
-    unmasked = x is xdata and y is ydata and deviations is sigma
-    left_out = None if unmasked else _masked(y.shape, xdata, ydata, sigma)
+    left_out = None
+    if not (x is xdata and y is ydata and deviations is sigma):
+        left_out = _masked(y.shape, xdata if type(x) is np.ndarray else None, ydata, sigma)
+        _check_units(ydata, sigma)
     if deviations is not None and (deviations.ndim < 2 or deviations.size == 1):
         deviations = np.abs(deviations)  # only its square matters, and 0.1 * y is a common choice
         if deviations.shape == y.shape and np.count_nonzero(weightless := deviations == math.inf):
@@ -62,10 +64,18 @@ def _finite(values: Any) -> bool:
     return 0 not in np.isfinite(values).tobytes()  # a microsecond sooner than `all`
 
 
+def _check_units(y: Any, sigma: Any) -> None:
+    """SciPy drops units, which does no harm while they are the same."""
+    if sigma is None or type(sigma) is np.ndarray:
+        return
+    unit, own = unit_of(sigma), unit_of(y)
+    if unit is not None and own is not None and unit != (own * own if np.ndim(sigma) == 2 else own):
+        raise ValueError(f"`sigma` is in {unit} and `ydata` in {own}; convert one to suit the other")
+
+
 def _masked(shape: tuple[int, ...], x: Any, y: Any, sigma: Any) -> np.ndarray | None:
     """The points at which any of the arguments is masked."""
-    rows = x if isinstance(x, (list, tuple)) and len(x) and hasattr(x[0], "mask") else [x]
-    masks = [part.mask for part in (*rows, y, sigma) if hasattr(part, "filled") and np.ma.is_masked(part)]
+    masks = [mask for part in (x, y, sigma) if part is not None and (mask := unmasked(part)[1]) is not None]
     if not masks:
         return None
     count = math.prod(shape)

@@ -49,6 +49,7 @@ def fit_stack(
     x is an array or a coordinate's name, by default `dim`. Several dimensions, as of an image, are its rows.
     `start` is a sequence, a dict of numbers and DataArrays, or a DataArray with a "parameter" dimension, such
     as an earlier `value`. The options are those of `Fitter`, and `sigma` may differ between curves.
+    Points with NaN, as xarray pads with, are left out unless `skip_nan` is false.
     """
     import xarray as xr
 
@@ -60,6 +61,13 @@ def fit_stack(
     if taken := {PARAMETER, OTHER, *VARIABLES} & {*data.dims, *data.coords} - set(dims):
         raise ValueError(f"the results need the name {taken.pop()!r}; rename it in the data")
 
+    units = [getattr(array, "attrs", {}).get("units") for array in (data, options.get("sigma"))]
+    if all(units) and units[0] != units[1]:
+        raise ValueError(
+            f"the data are in {units[0]} and sigma in {units[1]}; convert one to the other's unit"
+        )
+
+    options.setdefault("skip_nan", True)
     curve = xr.DataArray(np.zeros([data.sizes[d] for d in dims]), [data[d] for d in dims], dims)
     own_sigma = isinstance(options.get("sigma"), xr.DataArray) and not {*options["sigma"].dims} <= {*dims}
     sigma = [options["sigma"].broadcast_like(curve)] if own_sigma else []
@@ -119,7 +127,7 @@ def _on(curve: "xr.DataArray", name: str, value: Any) -> Any:
         return value
     if not {*value.dims} <= {*curve.dims}:
         raise ValueError(f"{name} has the dimensions {value.dims}, but must be the same for every curve")
-    return xr.align(value, curve, join="exact", copy=False)[0].variable.set_dims(curve.sizes).to_numpy()
+    return xr.align(value, curve, join="exact", copy=False)[0].variable.set_dims(curve.sizes).compute().data
 
 
 def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ..fitting.batches import run_many
 from ..fitting.calls.plan import Method
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
-from ..fitting.setup import set_up, with_data, with_start
+from ..fitting.setup import set_up, settled, with_data, with_start
 from ..fitting.shortcuts import Deferred, attempt
 from .once import Model, blank, fit_once, own_copy
 from .outcome import slot_places
@@ -123,7 +123,8 @@ class Fitter:
         if threads is not None and operator.index(threads) < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
         problem, data = take_data(self._problem, ys, many=True)
-        return Result(problem, run_many(problem, data, take_start(problem, starts, data), threads))
+        outcomes = run_many(problem, data, take_start(problem, starts, data), threads)
+        return Result(settled(problem), outcomes)
 
     @cached_property
     def kernel(self) -> Any:

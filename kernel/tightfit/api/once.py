@@ -11,7 +11,7 @@ from ..fitting.arrays import FLOAT
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
 from ..fitting.running import run
-from ..fitting.setup import from_template, set_up
+from ..fitting.setup import from_template, set_up, settled
 from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
 from ..jit import records
 from .outcome import STATUS
@@ -49,7 +49,7 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
     if template is None:
         if key is None:
             return None
-        remember(key, set_up(function, x, start, **shared))
+        remember(key, model, set_up(function, x, start, **shared))
         if (template := recall(key)) is None:
             return None
     x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), own_copy(sigma)
@@ -77,4 +77,4 @@ def fit_once(problem: Problem, y: Any, start: Any) -> Result:
     problem, data = take_data(problem, y)
     data, buffer = data.copy(), blank(problem)
     run(problem, data, take_start(problem, start, data), buffer)
-    return Result(problem, buffer, data)
+    return Result(settled(problem), buffer, data)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .. import models
-from ..compiler.front.formula import parse
+from ..compiler.front.formula import NAME, parse
 
 Value = TypeVar("Value")
 
@@ -58,15 +58,11 @@ def model(text: str, predictors: Sequence[Sequence[str]]) -> Any:
         close = difflib.get_close_matches(text.lower(), models.NAMES, 1)
         known = f"did you mean {close[0]}?" if close else f"the models are {', '.join(models.NAMES)}"
         raise ValueError(f"there is no model {text!r}; {known}")
-    if len(text) == 1 or _has_x(text, count):
+    if len(text) == 1 or parse(text, count).has_x:
         return text
     # Such as a*exp(-t/tau), over a column called t.
     rows = {name: f"x{j + 1}" if count > 1 else "x" for j, names in enumerate(predictors) for name in names}
-    formula = re.sub(r"(?<![\w.])[^\W\d]\w*\b(?!\s*\()", lambda word: rows.get(word[0], word[0]), text)
-    if not _has_x(formula, count):
+    formula = re.sub(rf"(?<![\w.])(?>{NAME})(?!\s*\()", lambda word: rows.get(word[0], word[0]), text)
+    if not parse(formula, count).has_x:
         raise ValueError(f"the formula {text!r} does not depend on x; call its independent variable x")
     return formula
-
-
-def _has_x(formula: str, count: int) -> bool:
-    return any(kind == "x" for kind, _ in parse(formula, count).steps)

@@ -1,12 +1,14 @@
 """Whatever users pass as numbers, as clean arrays."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 MOST_PREDICTORS = 64
 FLOAT = np.dtype(float)
+_PLAIN = frozenset([float, int, bool, complex, *np.sctypeDict.values()])
 _REMEDIES = {  # by the kind of a dtype
     "c": "; pass its real and imaginary parts as two predictors",
     "m": "; divide it by a unit, such as np.timedelta64(1, 's')",
@@ -14,18 +16,54 @@ _REMEDIES = {  # by the kind of a dtype
 }
 
 
-def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.ndarray | None]:
-    """A C-contiguous array, which may be the caller's own, and its mask if it has one."""
+def unit_of(value: Any) -> Any:
+    """The unit of a quantity of astropy, pint or their kind, also within xarray or pandas; else None."""
+    for holder in value, getattr(value, "dtype", None), value.data if hasattr(value, "dims") else None:
+        for name in "unit", "units":
+            declared = hasattr(type(holder), name) or name in getattr(holder, "__dict__", ())
+            unit = getattr(holder, name) if declared else None
+            if not isinstance(unit, str | None) and str(unit) not in ("", "dimensionless"):
+                return unit
+    return None
+
+
+def unmasked(value: Any, look: Callable[[Any], None] = lambda part: None) -> tuple[Any, np.ndarray | None]:
+    """An array, and its mask if it has one, from lists of any depth. `look` sees each foreign part."""
+    if type(value) is np.ndarray and value.dtype.kind == "O":
+        value = value.tolist()
+    if isinstance(value, tuple | list) and not _PLAIN.issuperset(map(type, value)):
+        parts = [unmasked(part, look) for part in value]
+        values = np.array([part for part, _ in parts])
+        if all(mask is None for _, mask in parts):
+            return values, None
+        return values, np.array([np.zeros(a.shape, bool) if mask is None else mask for a, mask in parts])
+    if type(value) in (*_PLAIN, np.ndarray, tuple, list):
+        return np.asarray(value), None
+    look(value)
+    masked = hasattr(value, "filled") and np.any(value.mask)
+    return np.asarray(value), np.asarray(value.mask) if masked else None
+
+
+def numbers(name: str, value: Any, dtype: type | None = float) -> tuple[np.ndarray, np.ndarray | None]:
+    """A C-contiguous array, which may be the caller's own, and its mask if it has one.
+
+    With a `dtype` of None it is real or complex, as it comes.
+    """
+
+    def refuse_units(part: Any) -> None:
+        if (unit := unit_of(part)) is not None:
+            raise TypeError(
+                f"{name} has the unit {unit}, and a fit knows no units. Give plain numbers, with y and sigma "
+                "in one unit, as from astropy's .to_value('V') or pint's .m_as('V')"
+            )
+
     mask = None
-    if type(value) is not np.ndarray:
-        parts = isinstance(value, tuple | list) and len(value) and hasattr(value[0], "mask")
+    if type(value) is not np.ndarray or value.dtype.kind == "O":
         try:
-            if hasattr(value, "filled") or parts:
-                value = np.ma.asarray(value)
-                value, mask = value.data, value.mask if np.ma.is_masked(value) else None
-            value = np.asarray(value)
+            value, mask = unmasked(value, refuse_units)
         except ValueError:
             raise ValueError(f"the parts of {name} do not have the same shape") from None
+    dtype = dtype or (complex if value.dtype.kind == "c" else float)
     if value.dtype.kind not in ("biufcO" if dtype is complex else "biufO"):
         hint = _REMEDIES.get(value.dtype.kind, "") * (name == "x" or value.dtype.kind != "c")
         raise TypeError(f"{name} must hold {'real ' * (dtype is float)}numbers, not {value.dtype}{hint}")
@@ -35,6 +73,12 @@ def numbers(name: str, value: Any, dtype: type = float) -> tuple[np.ndarray, np.
         return np.require(value, dtype, ["C", "A"]).view(dtype), mask  # an equal dtype may be spelt otherwise
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold numbers: {error}") from None
+
+
+def filled(name: str, value: Any, dtype: type | None = float) -> np.ndarray:
+    """As `numbers`, with NaN for what is masked."""
+    values, mask = numbers(name, value, dtype)
+    return values if mask is None else np.where(mask, np.nan, values)
 
 
 def place(name: str, wrong: np.ndarray, values: np.ndarray) -> str:

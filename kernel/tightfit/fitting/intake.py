@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import fits_shape, numbers
+from .arrays import filled, fits_shape, numbers
 from .parameters import as_start, by_name, index
 from .problem import Problem
 from .running import first_points
@@ -16,11 +16,11 @@ def take_data(problem: Problem, y: Any, many: bool = False) -> tuple[Problem, np
 
     Points to leave out are NaN, and the problem skips those. Then any other NaN becomes inf, to stay invalid.
     """
-    name, x = "ys" if many else "y", problem.parts.x
-    if problem.parts.channels == 1 and problem.model.kind == "python" and np.iscomplexobj(y):
+    name, x, in_python = "ys" if many else "y", problem.parts.x, problem.model.kind == "python"
+    values, mask = numbers(name, y, None if problem.parts.channels == 2 or in_python else float)
+    if problem.parts.channels == 1 and values.dtype.kind == "c":
         problem = problem.changed(channels=2)
-    values, mask = numbers(name, y, complex if problem.parts.channels == 2 else float)
-    if problem.parts.channels == 2 and not np.iscomplexobj(y):
+    if problem.parts.channels == 2 and values.dtype.kind != "c":
         raise TypeError(
             f"the model is complex and {name} is real; fit the model's real part or its magnitude"
         )
@@ -64,7 +64,7 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     start = {} if start is None else start
     if by_name(start):
         given = {
-            index(names, name, argument): numbers(f"{argument}[{name!r}]", v)[0] for name, v in start.items()
+            index(names, name, argument): filled(f"{argument}[{name!r}]", v) for name, v in start.items()
         }
         start = np.zeros((*leading, len(names)))
         if any(free and j not in given for j, free in enumerate(problem.limits.free)):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import numbers
+from .arrays import filled
 from .options import number
 
 Names = tuple[str, ...]
@@ -66,7 +66,7 @@ def limits(names: Names, bounds: Any, fixed: Any) -> Limits:
 
 def as_start(names: Names, start: Any, argument: str = "start") -> np.ndarray:
     """A sequence, or several as rows."""
-    values = np.atleast_1d(numbers(argument, start)[0])
+    values = np.atleast_1d(filled(argument, start))
     if values.shape[-1] != len(names):
         hint = f"; for a vector of parameters, write the model as f(x, *{names[0]})" * (len(names) == 1)
         raise ValueError(
@@ -99,7 +99,7 @@ def named_start(names: Names, bounds: Limits, start: Any) -> dict[int, float]:
 
 
 def single(argument: str, value: Any) -> float:
-    values = numbers(argument, value)[0]
+    values = filled(argument, value)
     if values.size != 1:
         raise ValueError(f"{argument} must be one number, not an array of shape {values.shape}")
     return values.item()

@@ -1,23 +1,18 @@
 """From the arguments of a user to a problem."""
 
 import contextlib
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ..compiler.front import Model, describe
-from ..compiler.front.formula import Formula
 from ..core.layout import EPSILON
+from .agreement import agrees
 from .arrays import Predictors, predictors
-from .curves import curve
 from .options import checked
 from .parameters import as_start, by_name, check_start, index, limits, named_start, single
 from .problem import Parts, Problem
-from .weights import UNKNOWN, weights
-
-CHECKED_POINTS = 1 << 14
-_confirmed: set[Any] = set()
+from .weights import weights
 
 
 def set_up(
@@ -37,32 +32,20 @@ def set_up(
     points = predictors(x, options.skip_nan)
     size = None if hint is None or by_name(hint) else np.size(hint)
     model = describe(function, points.values, size)
-    _check_model(model)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
-    if model.kind == "python":
-        dtype = _given_type(model, points, hint)
-        epsilon = max(float(np.finfo(dtype).eps), EPSILON)
-        return Problem(Parts(model, points, *found, options, 1 + (dtype.kind == "c"), None, epsilon))
-    problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
-    if model.key in _confirmed:
-        return problem
-    if _agrees(problem, example_values(model, hint)):
-        _confirmed.add(model.key)
-        return problem
-    return problem.changed(
-        model=model.as_python("its compiled form gives another curve than the function does")
-    )
+    while model.kind != "python":
+        problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
+        if agrees(problem):
+            return problem
+        model = model.demoted(points.values)
+    dtype = _given_type(model, points, hint)
+    epsilon = max(float(np.finfo(dtype).eps), EPSILON)
+    return Problem(Parts(model, points, *found, options, 1 + (dtype.kind == "c"), None, epsilon))
 
 
-def _check_model(model: Model) -> None:
-    """A constant is a valid formula, but more often it is a model's name, or its variable is not called x."""
-    formula = model.source
-    if isinstance(formula, Formula) and len(formula.text) > 1 and all(k != "x" for k, _ in formula.steps):
-        warnings.warn(
-            f"the formula {formula.text!r} has no x, so it is a constant. Call the independent variable x; "
-            "for a ready model, pass the function itself, such as tightfit.models.gaussian",
-            stacklevel=4,
-        )
+def settled(problem: Problem) -> Problem:
+    """For a result to keep. Compiled code holds what a model captures, but a model in Python looks it up."""
+    return problem.changed(model=problem.model.detached()) if problem.model.kind == "python" else problem
 
 
 def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Problem:
@@ -125,20 +108,3 @@ def _given_type(model: Model, x: Predictors, hint: Any) -> np.dtype:
         if found.dtype.kind in "fc":
             return found.dtype
     return np.dtype(float)
-
-
-def _agrees(problem: Problem, values: np.ndarray) -> bool:
-    """Whether the compiled model gives the function's own curve, as nearly as its conditioning allows."""
-    model, x = problem.model, problem.parts.x.values
-    if problem.count > CHECKED_POINTS and not len(model.columns):
-        x = x[..., :: problem.count // CHECKED_POINTS].copy()
-        problem = problem.changed(x=Predictors(x, x.shape[-1:], None), weights=UNKNOWN)
-    with np.errstate(all="ignore"):
-        ours, theirs = curve(problem, values), model.function(x, *values)
-        if np.size(theirs) != ours.size:
-            return False
-        theirs = np.ravel(theirs)
-        shaken = np.ravel(model.function(x * (1 + 2**-50), *values * (1 + 2**-50)))
-        finite = np.isfinite(theirs) & np.isfinite(shaken)
-        allowed = (1e-6 * abs(theirs) + 100 * abs(shaken - theirs))[finite].max(initial=1e-300)
-        return bool((abs(ours - theirs)[finite] <= allowed).all())

@@ -12,6 +12,7 @@ import numpy as np
 from ..compiler.front import Model
 from ..core import layout
 from ..jit import records
+from .agreement import identity
 from .problem import Problem
 
 MOST_POINTS, MOST_REMEMBERED = 1 << 13, 256  # beyond that many points, setting up hardly shows
@@ -63,14 +64,16 @@ def key_of(model: Model, x: np.ndarray, options: dict[str, Any]) -> Any:
     except ValueError:
         return None
     plain = type(options.get("trials", 1)) is int
-    return (model.key, model.names, model.defaults, x.ndim, guess, canonical, frozen) if plain else None
+    code = model.key if model.doubt is None else identity(model, x)
+    return (code, model.names, model.defaults, x.ndim, guess, canonical, frozen) if plain else None
 
 
 recall = _templates.get
 
 
-def remember(key: Any, problem: Problem) -> None:
-    if key is None or not (problem.resizable and problem.self_contained):
+def remember(key: Any, model: Model, problem: Problem) -> None:
+    """`problem` has another model if that one's compiled form was refused."""
+    if problem.model.key != model.key or not (problem.resizable and problem.self_contained):
         return
     if len(_templates) >= MOST_REMEMBERED:
         _templates.clear()

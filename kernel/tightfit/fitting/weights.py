@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.layout import LARGEST_SIGMA
+from ..core.layout import EPSILON, LARGEST_SIGMA
 from .arrays import Predictors, fits_shape, numbers, place
 from .options import Options
 
@@ -47,7 +47,9 @@ def weights(sigma: Any, trials: Any, options: Options, x: Predictors) -> Weights
 
 
 def _per_point(name: str, values: np.ndarray, mask: Any, options: Options, x: Predictors) -> Any:
-    """The values, and which of them to leave out."""
+    """The values, and which of them to leave out. A single value is for all points."""
+    if values.size == 1:
+        return (values if mask is None else values * np.nan).reshape(()), np.False_
     count = x.values.shape[-1]
     if not fits_shape(values.shape, x):
         forms = "a number, one for each point" + ", or their covariance matrix" * (name == "sigma")
@@ -63,11 +65,15 @@ def _of_sigma(sigma: Any, options: Options, x: Predictors) -> Weights:
     values, mask = numbers("sigma", sigma)
     count = x.values.shape[-1]
     if values.shape == (count, count) and count > 1:
-        return _correlated(values, options)
-    if values.size == 1:
-        values, skipped = values.reshape(()), np.False_
-    else:
-        values, skipped = _per_point("sigma", values, mask, options, x)
+        if mask is not None:
+            raise ValueError(
+                "sigma is a covariance matrix with masked entries; mask those points of y instead"
+            )
+        given = np.asarray(sigma).dtype
+        return _correlated(
+            values, max(float(np.finfo(given if given.kind == "f" else float).eps), EPSILON), options
+        )
+    values, skipped = _per_point("sigma", values, mask, options, x)
     wrong = ~((values > SMALLEST) & (values < LARGEST) | skipped)
     if wrong.any():
         first, hint = values[wrong].flat[0], ""
@@ -85,11 +91,8 @@ def _of_sigma(sigma: Any, options: Options, x: Predictors) -> Weights:
 
 
 def _of_trials(trials: Any, options: Options, x: Predictors) -> Weights:
-    values, mask = numbers("trials", trials)
-    if values.size == 1:
-        values, skipped = values.reshape(()), np.False_
-    else:
-        values, skipped = _per_point("trials", values, mask, options, x)
+    values, skipped = _per_point("trials", *numbers("trials", trials), options, x)
+    if values.ndim:
         skipped |= values == 0
     wrong = ~((values > 0) & (values < LARGEST) | skipped)
     if wrong.any():
@@ -101,7 +104,7 @@ def _of_trials(trials: Any, options: Options, x: Predictors) -> Weights:
     )
 
 
-def _correlated(covariance: np.ndarray, options: Options) -> Weights:
+def _correlated(covariance: np.ndarray, epsilon: float, options: Options) -> Weights:
     if options.loss:
         raise ValueError("a robust loss needs independent points, but sigma is a covariance matrix")
     wrong = ~np.isfinite(covariance) | np.diag(np.diag(covariance) <= 0)
@@ -116,20 +119,32 @@ def _correlated(covariance: np.ndarray, options: Options) -> Weights:
             f"{place('sigma', wrong, covariance)}, unlike its mirror image; a covariance is symmetric"
         )
     unit, covariance = float(np.median(deviations)) ** 2, (covariance + covariance.T) / 2
+    _check_rank(covariance / np.outer(deviations, deviations), epsilon)
     whitener = _whitener(covariance / unit, np.ones(len(covariance), bool))
     return Weights(True, unit, covariance=covariance, whitener=whitener)
 
 
-def _whitener(covariance: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _check_rank(correlation: np.ndarray, epsilon: float) -> None:
+    """Cholesky with pivoting reveals the rank. Without it, rounding can pass for a small variance."""
     from scipy.linalg import lapack
+
+    count = len(correlation)
+    rounding = 16 * max(count * EPSILON, math.sqrt(count) * epsilon)
+    rank = lapack.dpstrf(correlation, rounding)[2]
+    if rank == count:
+        return
+    if (least := np.linalg.eigvalsh(correlation)[0]) < -count * rounding:
+        raise ValueError(f"sigma is not positive definite: its correlations have the eigenvalue {least:.3g}")
+    raise ValueError(
+        f"sigma is not positive definite: its rank is {rank}, for {count} points. A covariance that is "
+        f"estimated from samples needs more than {count} of them; or leave out points that follow from others"
+    )
+
+
+def _whitener(covariance: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    from scipy.linalg import cholesky, lapack
 
     block, whitener = np.ix_(kept, kept), np.zeros(covariance.shape)
     if kept.any():
-        upper, failed = lapack.dpotrf(covariance[block])
-        if failed:
-            point = np.flatnonzero(kept)[failed - 1]
-            raise ValueError(
-                f"sigma is not positive definite: the points before {point} leave that one no variance"
-            )
-        whitener[block] = lapack.dtrtri(upper)[0]
+        whitener[block] = lapack.dtrtri(cholesky(covariance[block], check_finite=False))[0]
     return whitener

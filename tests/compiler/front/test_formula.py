@@ -20,6 +20,9 @@ X = np.linspace(0.1, 0.9, 9)
         ("a*exp(2j*pi*x) + 1J", "a", lambda x, a: a * np.exp(2j * np.pi * x) + 1j),
         ("a*((x > .2) + (x >= 5e-1)) - (x < 1.)", "a", lambda x, a: a * (1.0 * (x > 0.2) + (x >= 0.5)) - 1),
         ("where(x < a/2, erf(x), max(a, 1))", "a", lambda x, a: np.where(x < a / 2, special.erf(x), a)),
+        ("a*sin(2*π*x) + PI - Pi*𝑥", "a", lambda x, a: a * np.sin(2 * np.pi * x) + np.pi - np.pi * x),
+        ("−a·x² + b×x⁻¹ + 10⁻³ - xⁿ", "a b n", lambda x, a, b, n: -a * x**2 + b / x + 1e-3 - x**n),
+        ("t_π*(x - x₀)² + e^2 + µ", "t_π x₀ e µ", lambda x, t, m, e, u: t * (x - m) ** 2 + e**2 + u),
         ("a", "a", lambda x, a: np.full_like(x, a)),
         ("a*x + 1/9^9^9", "a", lambda x, a: a * x),
     ],
@@ -64,6 +67,11 @@ def test_several_predictors():
         ("a*x[0]", r"found '\['"),
         ("a if x else b", "found 'if'"),
         ("0 < x < a", "write a < x < b as"),
+        ("a*sin(2*πx)", "expected '.' but found 'x' at character 10"),
+        ("½*a*x", "'½' is neither a name nor a number"),
+        ("a*sin²(x)", "expected an operator"),
+        ("a*e^(-x)", r"e would be fitted; write exp.* character 3"),
+        ("a*eˣ", "e would be fitted"),
         ("2*x", "no parameters"),
         ("floor(1j*a*x)", "applies floor to complex numbers"),
         ("+".join(f"p{j}" for j in range(33)), "33 parameters"),
@@ -82,4 +90,4 @@ def test_refusals(text, message):
 
 def test_deep_graphs_need_no_recursion():
     assert "tightfit.evaluate" in describe("a" + "*x+x" * 800, X).emit(False, 1).ir
-    assert describe("sin(" * 99 + "a" + ")" * 99, X).kind == "traced"
+    assert describe("sin(" * 99 + "a*x" + ")" * 99, X).kind == "traced"

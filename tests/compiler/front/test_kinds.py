@@ -298,6 +298,7 @@ def test_functions_pickle(model):
 
 
 def test_demotion_keeps_the_function():
-    demoted = describe(accumulates, X).as_python("a reason")
-    assert (demoted.kind, demoted.reason, demoted.names) == ("python", "a reason", ("a", "b"))
+    demoted = describe(accumulates, X).demoted(X)
+    assert (demoted.kind, demoted.names) == ("python", ("a", "b"))
+    assert demoted.reason.startswith("the model's traced form gives another curve")
     assert np.array_equal(demoted.function(X, 1.0, 2.0), accumulates(X, 1.0, 2.0))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 _LIBRARIES = frozenset(["numpy", "scipy", "numba", *sys.stdlib_module_names]) - {"__main__"}
@@ -23,8 +23,14 @@ def python_source(value: Any) -> Any:
     return python_source(value.pyfunc) if type(value).__name__ == "vectorize" else value
 
 
+def is_library(value: Any) -> bool:
+    """Whether a module, a class or a function belongs to Python or to the numerical libraries."""
+    home = value.__name__ if isinstance(value, ModuleType) else str(value.__module__)
+    return home.partition(".")[0] in _LIBRARIES
+
+
 def is_users(value: Any) -> bool:
-    return type(value) is FunctionType and str(value.__module__).partition(".")[0] not in _LIBRARIES
+    return type(value) is FunctionType and not is_library(value)
 
 
 @lru_cache(maxsize=1024)

@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -59,10 +60,32 @@ _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.gre
 _COMPARISONS |= {"==": np.equal, "!=": np.not_equal}
 _SUMS = {"+": operator.add, "-": operator.sub}
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv}
+_PI = ("pi", "Pi", "PI", "π")
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵅᵝᵞᵟ"
+_TYPESET = str.maketrans("−×·⋅÷", "-***/")
+NAME = rf"π(?![_0-9₀-₉])|[^\W\d{_RAISED}](?:π(?<=_π)|[^\Wπ{_RAISED}])*"  # so that πx is not one name
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?[jJ]?)"
-    r"|(?P<name>[^\W\d]\w*)|(?P<sign>\*\*|[<>=!]=|\S)"
+    rf"|(?P<name>{NAME})|(?P<raised>[{_RAISED}]+)|(?P<sign>\*\*|[<>=!]=|\S)"
 )
+
+
+def _plain(text: str) -> str:
+    """In ordinary characters: 2 for ², and x for 𝑥."""
+    return unicodedata.normalize("NFKC", text)
+
+
+def _tokens(text: str) -> Iterator[tuple[str | None, str, int]]:
+    """The kind, the text and the place of each. Raised characters are an exponent in brackets."""
+    for match in _TOKEN.finditer(text.translate(_TYPESET)):
+        if match.lastgroup == "raised":
+            yield from ((kind, part, match.start()) for kind, part, _ in _tokens(f"^({_plain(match[0])})"))
+        else:
+            yield match.lastgroup, match[0], match.start()
+
+
+def _has_x(steps: Iterable[tuple[Any, Any]]) -> bool:
+    return any(kind == "x" for kind, _ in steps)
 
 
 @dataclass(frozen=True)
@@ -72,6 +95,10 @@ class Formula:
     names: tuple[str, ...]
     steps: tuple[tuple[Any, Any], ...]
     text: str
+
+    @property
+    def has_x(self) -> bool:
+        return _has_x(self.steps)
 
     def __call__(self, x: Any, *values: Any) -> Any:
         rows = x if x.ndim == 2 else [x]
@@ -93,8 +120,7 @@ class _Parser:
 
     def __init__(self, text: str, predictors: int) -> None:
         self.text, self.at, self.depth = text, 0, 0
-        self.tokens = [(match.lastgroup, match[0], match.start()) for match in _TOKEN.finditer(text)]
-        self.tokens.append(("end", "", len(text)))
+        self.tokens = [*_tokens(text), ("end", "", len(text))]
         self.rows = {"x": 0}
         if predictors > 1:
             self.rows = {f"x{r + 1}": r for r in range(predictors)}
@@ -155,9 +181,13 @@ class _Parser:
             self.power()
             self.steps += [(1, operator.neg)] * (sign == "-")
         else:
+            base = self.at
             self.atom()
             if self.take("^", "**"):
+                exponent = len(self.steps)
                 self.power()
+                if self.tokens[base][1] == "e" and _has_x(self.steps[exponent:]):
+                    self.fail("e would be fitted; write exp(...), or give the base another name,", base)
                 self.steps.append((2, operator.pow))
         self.depth -= 1
 
@@ -173,10 +203,12 @@ class _Parser:
             self.steps.append(("number", np.complex128(text) if text[-1] in "jJ" else np.float64(text)))
         elif self.take("("):
             self.call(text, self.at - 2)
-        elif text in self.rows:
-            self.steps.append(("x", self.rows[text]))
-        elif text == "pi":
+        elif text in self.rows or (len(text) == 1 and _plain(text) in self.rows):
+            self.steps.append(("x", self.rows[_plain(text)]))
+        elif _plain(text) in _PI:
             self.steps.append(("number", np.float64(np.pi)))
+        elif not (text[0].isalpha() or text[0] == "_") or not _plain(text).isidentifier():  # such as ½
+            self.fail(f"{text[:30]!r} is neither a name nor a number in digits", self.at - 1)
         else:
             self.steps.append(("parameter", self.names.setdefault(text, len(self.names))))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from types import FunctionType
 from typing import Any
@@ -13,11 +13,13 @@ import numpy as np
 from . import pointwise
 from .captures import in_python, is_jitted
 from .curve import Curve
+from .detaching import detached
 from .emit import Emitted, emit
 from .formula import Formula, parse
 from .signature import Parameters, parameters
 from .snapshot import Uncompilable
-from .symbols import NeedsNumbers
+from .surroundings import Surroundings, is_plain
+from .symbols import NeedsNumbers, Symbol
 from .tape import Untraceable
 from .tracing import Trace, trace
 
@@ -37,9 +39,10 @@ class Model:
     columns: np.ndarray  # the captured arrays with a number for each point, as rows
     is_complex: bool
     point: pointwise.Point | None = None
+    doubt: Hashable = None  # see `Surroundings.doubt`
 
     @cached_property
-    def function(self) -> Callable[..., np.ndarray]:
+    def function(self) -> Curve:
         """The user's model, as f(x, *values) on whole arrays."""
         return Curve(in_python(self.source) if self.point else self.source)
 
@@ -53,8 +56,20 @@ class Model:
             raise ValueError(f"exact derivatives need a model that can be traced, but {self.reason}")
         return emit(self.key, central, channels, group)  # type: ignore[arg-type]
 
-    def as_python(self, reason: str) -> Model:
-        return _python(self.source, (self.names, self.defaults), self.columns.shape[1], reason)
+    def demoted(self, x: np.ndarray) -> Model:
+        """The next kind, for a model whose compiled form has proved not to be its function."""
+        declared, differs = (self.names, self.defaults), "gives another curve than the function does"
+        if self.point:
+            return _python(
+                self.source, declared, x.shape[-1], f"{self.reason}, and its compiled form {differs}"
+            )
+        return _pointwise(self.source, declared, x, f"the model's traced form {differs}")
+
+    def detached(self) -> Model:
+        """With a function that goes on computing what it does now, whatever becomes of its globals."""
+        twin = replace(self)
+        twin.function = Curve(detached(self.function.model))
+        return twin
 
 
 def _python(source: Callable[..., Any], declared: Parameters, count: int, reason: str) -> Model:
@@ -62,12 +77,14 @@ def _python(source: Callable[..., Any], declared: Parameters, count: int, reason
     return Model(source, *declared, "python", reason, key, _NO_CONSTANTS, _no_columns(count), False)
 
 
-def _traced(source: Callable[..., Any], declared: Parameters, count: int, found: Trace) -> Model:
+def _traced(
+    source: Callable[..., Any], declared: Parameters, count: int, found: Trace, doubt: Hashable = None
+) -> Model:
     tape, numbers, arrays, is_complex = found
     names, defaults = declared
     columns = np.array(arrays, float) if arrays else _no_columns(count)
     constants = np.array(numbers, float) if numbers else _NO_CONSTANTS
-    return Model(source, names, defaults, "traced", "", tape, constants, columns, is_complex)
+    return Model(source, names, defaults, "traced", "", tape, constants, columns, is_complex, None, doubt)
 
 
 def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, reason: str) -> Model:
@@ -77,12 +94,18 @@ def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, 
     except Uncompilable as error:
         return _python(source, declared, count, f"{reason}, and it {error}")
     captured = _NO_CONSTANTS, _no_columns(count)
-    return Model(source, *declared, "pointwise", reason, key, *captured, point.is_complex, point)
+    doubt = None if is_plain(source) else Surroundings(source).doubt
+    return Model(source, *declared, "pointwise", reason, key, *captured, point.is_complex, point, doubt)
 
 
 @lru_cache(maxsize=256)
 def _formula(text: str, rows: tuple[int, ...]) -> tuple[Formula, Trace]:
     formula = parse(text, rows[0] if rows else 1)
+    if not formula.has_x and len(text.strip()) > 1:  # more often a model's name, or a variable such as t
+        raise ValueError(
+            f"the formula {text[:60]!r} has no x. Call the independent variable x, or add 0*x to a constant; "
+            "for a ready model, pass the function itself, such as tightfit.models.gaussian"
+        )
     try:
         with np.errstate(all="ignore"):
             return formula, trace(formula, (*rows, 2), len(formula.names))
@@ -112,7 +135,14 @@ def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
     if type(model) is not FunctionType and is_jitted(model):
         return _pointwise(model, declared, x, "the model is compiled by numba")
     try:
-        return _traced(model, declared, count, trace(model, x.shape, len(declared[0])))
+        if is_plain(model):
+            return _traced(model, declared, count, trace(model, x.shape, len(declared[0])))
+        around = Surroundings(model)
+        subject = detached(model) if around.writes else model  # no symbol may get into the user's variables
+        found = trace(subject, x.shape, len(declared[0]))
+        if around.writes and any(isinstance(v, Symbol) for v in Surroundings(subject).reached.values()):
+            raise Untraceable("keeps values from one call to the next")
+        return _traced(model, declared, count, found, around.doubt)
     except NeedsNumbers as error:
         return _pointwise(model, declared, x, f"the model {error}")
     except Untraceable as error:
@@ -120,7 +150,7 @@ def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
     except Exception as error:
         if type(error).__module__.startswith("numba."):
             return _pointwise(model, declared, x, "the model calls a function compiled by numba")
-        if _fails_on_numbers(model, x, declared[1], error):
+        if _fails_on_numbers(detached(model), x, declared[1], error):
             raise
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         return _python(model, declared, count, f"the model takes nothing but arrays of numbers ({cause})")

@@ -1,13 +1,15 @@
-"""Numba compiles a function of single points. This is the only file of the front end that imports it."""
+"""Numba compiles a function of single points. Only here does the front end load it."""
 
 import re
 import warnings
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
 
+from .integers import REAL_POWERS, WHOLE_POWERS
 from .snapshot import Frozen, Uncompilable
 
 _LIBM = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1
@@ -16,18 +18,19 @@ tan tanh tgamma trunc"""
 _NAN = "0x7FF8000000000000"
 
 
-def _jit(function: FunctionType) -> Any:
+def _jit(function: FunctionType, pipeline: type) -> Any:
     options = {
         "boundscheck": True,
         "error_model": "numpy",
         "no_cpython_wrapper": True,
         "no_cfunc_wrapper": True,
     }
-    return numba.njit(function, _nrt=False, **options)
+    return numba.njit(function, _nrt=False, pipeline_class=pipeline, **options)
 
 
-def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> Any:
-    function, leading, trailing = frozen.build(_jit)
+def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int, pipeline: type) -> Any:
+    jit = partial(_jit, pipeline=pipeline)
+    function, leading, trailing = frozen.build(jit)
 
     scope = {f"a{k}": value for k, value in enumerate([*leading, *trailing])}
     names = list(scope)
@@ -37,7 +40,7 @@ def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> Any:
     )  # no text of the user's
     point = numba.types.UniTuple(numba.float64, rows[0]) if rows else numba.float64
     arguments = point, numba.types.UniTuple(numba.float64, parameters)
-    dispatcher = _jit(entry)
+    dispatcher = jit(entry)
     dispatcher.compile(arguments)
     return dispatcher.overloads[arguments]
 
@@ -75,7 +78,10 @@ def compile_point(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> tup
     """IR of `[2 x double] tightfit.point(predictors..., parameters...)`, and whether it is complex."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            result = _compile(frozen, rows, parameters)
+            try:
+                result = _compile(frozen, rows, parameters, REAL_POWERS)
+            except numba.TypingError:
+                result = _compile(frozen, rows, parameters, WHOLE_POWERS)
     except Exception as error:  # numba has no one class for what it cannot compile
         lines = [
             line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line

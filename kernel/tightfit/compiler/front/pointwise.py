@@ -9,13 +9,10 @@ import numpy as np
 from ...jit.records import WIDTH
 from ..cache import fetch
 from ..recipe import Shape
-from .captures import in_python
-from .curve import by_points
 from .emit import EVALUATE, PREPARE, Emitted
 from .snapshot import Frozen, Uncompilable, snapshot
 from .writer import LANES, Writer
 
-_PROBED = 16  # points
 _MOST_INLINED = 20_000  # lines of IR
 _REMEMBERED = 256  # models
 
@@ -30,21 +27,6 @@ class Point(NamedTuple):
 _verdicts: dict[Hashable, Point | str] = {}  # a compiled function, or the reason why there is none
 
 
-def _mixes_points(model: Any, x: np.ndarray, values: tuple[float, ...]) -> bool:
-    """Whether a point alone gets another value than it does among all. Most such models take no arrays."""
-    some = slice(None, None, x.shape[-1] // _PROBED + 1)
-    try:
-        together = np.broadcast_to(model(x.copy(), *values), x.shape[-1])[some]
-    except Exception:
-        return False
-    try:
-        alone = by_points(model, x[..., some], values)
-    except Exception:
-        return True
-    rounding = 1e-9 * np.abs(together[np.isfinite(together)]).max(initial=0)
-    return alone.shape != together.shape or not np.allclose(alone, together, 0, rounding, equal_nan=True)
-
-
 def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> bytes:
     from .point_compiler import compile_point
 
@@ -54,13 +36,9 @@ def _compile(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> bytes:
         return json.dumps(str(error)).encode()
 
 
-def _judge(model: Any, frozen: Frozen, key: Hashable, x: np.ndarray, start: np.ndarray) -> Point | str:
-    with np.errstate(all="ignore"):
-        for values in start, start + np.linspace(0.31, 0.83, len(start)):  # ones and zeros hide much
-            if _mixes_points(in_python(model), x, tuple(values)):
-                return "mixes points"
-    found = json.loads(fetch(("point", key), lambda: _compile(frozen, x.shape[:-1], len(start))))
-    return found if isinstance(found, str) else Point(found[0], found[1], len(np.atleast_2d(x)), len(start))
+def _judge(frozen: Frozen, key: Hashable, x: np.ndarray, parameters: int) -> Point | str:
+    found = json.loads(fetch(("point", key), lambda: _compile(frozen, x.shape[:-1], parameters)))
+    return found if isinstance(found, str) else Point(found[0], found[1], len(np.atleast_2d(x)), parameters)
 
 
 def examine(model: Any, x: np.ndarray, defaults: tuple[float, ...]) -> tuple[Hashable, Point]:
@@ -71,7 +49,7 @@ def examine(model: Any, x: np.ndarray, defaults: tuple[float, ...]) -> tuple[Has
     if verdict is None:
         if len(_verdicts) >= _REMEMBERED:
             _verdicts.clear()
-        verdict = _verdicts[key] = _judge(model, frozen, key, x, np.array(defaults))
+        verdict = _verdicts[key] = _judge(frozen, key, x, len(defaults))
     if isinstance(verdict, str):
         raise Uncompilable(verdict)
     return key, verdict

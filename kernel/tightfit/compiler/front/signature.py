@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Real
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -53,20 +53,21 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _of_code(code: CodeType, defaults: Sequence[Any], size: int | None) -> Parameters:
+def _of_code(code: CodeType, defaults: Sequence[Any], size: int | None, bound: bool = False) -> Parameters:
     has_rest = code.co_flags & inspect.CO_VARARGS
     rest = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if has_rest else None
-    return _choose(code.co_varnames[: code.co_argcount], defaults, rest, size)
+    return _choose(code.co_varnames[bound : code.co_argcount], defaults, rest, size)
 
 
 _of_plain_code = lru_cache(maxsize=1024)(_of_code)
 
 
 def parameters(model: Any, size: int | None) -> Parameters:
-    if type(model) is FunctionType and _OVERRIDES.isdisjoint(model.__dict__):
-        if model.__defaults__:
-            return _of_code(model.__code__, model.__defaults__, size)
-        return _of_plain_code(model.__code__, (), size)
+    function = model.__func__ if type(model) is MethodType else model
+    if type(function) is FunctionType and _OVERRIDES.isdisjoint(function.__dict__):
+        if function.__defaults__:
+            return _of_code(function.__code__, function.__defaults__, size, function is not model)
+        return _of_plain_code(function.__code__, (), size, function is not model)
     if not callable(model):
         raise TypeError(
             f"model must be a function f(x, *parameters) or a formula, not {type(model).__name__}"
