@@ -1,7 +1,14 @@
 """Maximum-likelihood fitting in microseconds, from a plain NumPy function."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
+
+if sys.maxsize < 2**32 or sys.implementation.name != "cpython":
+    raise ImportError(
+        "tightfit needs a 64-bit CPython. To fit on a 32-bit processor, run Fitter.export on a 64-bit "
+        'computer, with a target such as "armv7-linux", and call the exported code: see docs/firmware.md'
+    )
 
 from .api.fitter import Fitter
 from .api.once import fit

@@ -259,7 +259,7 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     assert run(EXAMPLE, DECAY) == (
         2,
         "",
-        "tightfit: the command needs the extra 'cli': in a clone, pip install '.[cli]'\n",
+        'tightfit: the command needs the extra "cli": in a clone, pip install ".[cli]"\n',
     )
 
 

@@ -73,3 +73,48 @@ def test_an_upgrade_of_numba_or_of_tightfit_starts_afresh(folder, monkeypatch, n
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == name))
     monkeypatch.setattr(cache, "TOOLCHAIN", cache._toolchain())
     assert cache.fetch("key", lambda: b"new") == b"new"
+
+
+@pytest.mark.parametrize(
+    ("change", "afresh"),
+    [
+        (
+            lambda patch: patch.setattr(cache, "EXTENSION_SUFFIXES", [".cpython-314t-x86_64-linux-gnu.so"]),
+            True,
+        ),
+        (lambda patch: patch.setattr(cache.llvm, "get_process_triple", lambda: "arm64-apple-darwin1"), True),
+        (lambda patch: patch.setenv("NUMBA_BOUNDSCHECK", "0"), True),
+        (lambda patch: patch.setenv("NUMBA_NUM_THREADS", "1"), False),
+    ],
+)
+def test_another_interpreter_or_setting_starts_afresh(monkeypatch, change, afresh):
+    change(monkeypatch)
+    assert (cache._toolchain() != cache.TOOLCHAIN) == afresh
+
+
+def test_a_program_without_its_source_trusts_no_earlier_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "tightfit/compiler/cache.pyc"))
+    assert cache._toolchain() != cache._toolchain()
+
+
+def test_a_user_without_a_home_can_compile(monkeypatch):
+    def homeless(*arguments, **options):
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.delenv("TIGHTFIT_CACHE", raising=False)
+    monkeypatch.setattr("platformdirs.user_cache_path", homeless)
+    assert cache.fetch("key", lambda: b"made") == b"made"
+
+
+def test_the_entries_unused_for_longest_are_pruned_and_nothing_else(folder, monkeypatch):
+    monkeypatch.setattr(cache, "LIMIT", 3 * (1000 + cache.DIGEST))
+    folder.mkdir()
+    notes, draft = folder / "notes.txt", folder / f"{'0' * 64}.{'0' * 16}"
+    notes.write_bytes(bytes(5000))
+    draft.write_bytes(b"left by a kill")
+    for key in "abcad":  # a is used again before d arrives
+        for path in folder.iterdir():
+            os.utime(path, (path.stat().st_mtime - 100,) * 2)
+        cache.fetch(key, lambda: bytes(1000))
+    assert (notes.exists(), draft.exists(), len(list(folder.iterdir()))) == (True, False, 4)
+    assert [len(cache.fetch(key, lambda: b"")) for key in "acdb"] == [1000, 1000, 1000, 0]

@@ -41,3 +41,33 @@ def test_neither_a_fit_nor_a_refusal_leaks():
         tracemalloc.stop()
     assert after[0] - before[0] < 20_000
     assert after[1:] == before[1:]
+
+
+def test_out_forgets_its_old_data_and_source_and_leaks_neither():
+    y = MODELS["real"](X, 2, 1.5) + np.cos(9 * X) / 50
+    first, second = (tf.Fitter(MODELS["real"], X, sigma=sigma) for sigma in (None, 0.05))
+    references = sys.getrefcount(first._problem)
+    result = first.fit(y, START)
+    buffer = sys.getrefcount(result._buffer)
+    assert second.fit(y, START, out=result) is result
+    after = sys.getrefcount(first._problem), sys.getrefcount(result._buffer)
+    assert after == (references, buffer)
+    assert result.to_dict() == second.fit(y, START).to_dict()
+    with pytest.raises(ValueError, match="with_data"):
+        _ = result.residuals
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda y: y.astype(y.dtype.newbyteorder()),
+        lambda y: y.astype(np.int64),
+        lambda y: y.astype(np.float32),
+        lambda y: np.repeat(y, 2)[::2],
+        lambda y: np.frombuffer(b"\0" + y.tobytes(), offset=1),
+        lambda y: pickle.loads(pickle.dumps(y)),  # its dtype is equal to float64, and is another object
+    ],
+)
+def test_an_array_of_another_layout_is_read_as_numpy_reads_it(convert):
+    y, fitter = MODELS["real"](X, 9, 1.5).round(), tf.Fitter(MODELS["real"], X, sigma=1)
+    assert fitter.fit(convert(y), START).to_dict() == fitter.fit(list(y), START).to_dict()

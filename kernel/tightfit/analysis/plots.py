@@ -7,6 +7,7 @@ import numpy as np
 from .noise import channels
 
 CROWD = 400  # more points than this get no error bars
+OFFSCREEN = object()  # in place of a figure: one that is only to be saved, and so starts no window system
 
 
 class Points(NamedTuple):
@@ -23,18 +24,21 @@ class Line(NamedTuple):
 
 
 def canvas(figure: Any, width: float, height: float) -> Any:
-    """The caller's figure, or else one of pyplot's, which needs no display."""
-    if figure is not None and not hasattr(figure, "subplots"):
+    """The caller's figure, or else a new one: pyplot's, unless it is to be `OFFSCREEN`."""
+    if hasattr(figure, "subplots"):
+        return figure
+    if figure is not None and figure is not OFFSCREEN:
         raise TypeError(
             f"figure must be a Figure or a SubFigure, to hold several panels, not {type(figure).__name__}"
         )
-    if figure is not None:
-        return figure
     try:
-        from matplotlib import pyplot
+        if figure is OFFSCREEN:
+            from matplotlib.figure import Figure as create
+        else:
+            from matplotlib.pyplot import figure as create  # type: ignore[assignment]
     except ImportError as error:
         raise ImportError("plots need matplotlib: pip install matplotlib") from error
-    return pyplot.figure(figsize=(width, height), layout="constrained")
+    return create(figsize=(width, height), layout="constrained")
 
 
 def draw_curve(figure: Any, points: Points, line: Line, band: str, labels: tuple[str, str, str]) -> Any:

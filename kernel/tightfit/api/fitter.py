@@ -17,10 +17,7 @@ from ..fitting.problem import Problem
 from ..fitting.setup import set_up, settled, with_data, with_start
 from ..fitting.shortcuts import Deferred, attempt
 from .once import Model, blank, fit_once, own_copy
-from .outcome import slot_places
 from .result import Result
-
-_PLACES = slot_places()
 
 
 class Fitter:
@@ -53,8 +50,7 @@ class Fitter:
             twin = object.__new__(Fitter)  # a method of this one would make a cycle, and delay freeing x
             twin._attach(problem)
             data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
-            makers = object.__new__, Result, np.empty, self._length, *data
-            method = _Method(problem.plan, twin.fit, "out", problem, _PLACES, *makers)
+            method = _Method(problem.plan, twin.fit, problem, Result, (self._length,), data)
             vars(self)["fit"] = problem.code.builtins.bind(method)
 
     def _attach(self, problem: Problem) -> None:

@@ -1,6 +1,5 @@
 """The fields of a result: views of the record that the kernel wrote."""
 
-import ctypes
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -193,14 +192,6 @@ class Outcome:
         return fields | {
             "status": np.array([status.name for status in Status])[self._record["status"]].tolist()
         }
-
-
-def slot_places() -> np.ndarray:
-    """Where a result keeps its buffer, its source and its data, in words from its address."""
-    parts: list[Any] = [object(), object(), object()]
-    sample = Outcome(parts[1], parts[0], parts[2])
-    words = list((ctypes.c_size_t * (Outcome.__basicsize__ // 8)).from_address(id(sample)))
-    return np.array([words.index(id(part)) for part in parts])
 
 
 FIELDS = (

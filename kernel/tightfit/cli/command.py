@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 from .. import models
+from ..analysis.plots import OFFSCREEN
 from ..api.fitter import Fitter
 from ..api.result import Result
 from ..fitting.options import CHOICES
@@ -143,5 +144,5 @@ def _settings(points: Points, options: dict[str, Any]) -> dict[str, Any]:
 
 def _draw(result: Result, points: Points, path: Path) -> None:
     y = points.label("y") + " / trials" * (result._problem.options.noise == "binomial")
-    figure = result.plot(xlabel=points.label("x"), ylabel=y) if points.x.ndim == 1 else result.plot()
-    figure.savefig(path)
+    labels: dict[str, Any] = {"xlabel": points.label("x"), "ylabel": y} if points.x.ndim == 1 else {}
+    result.plot(figure=OFFSCREEN, **labels).savefig(path)

@@ -1,9 +1,11 @@
 """Running a problem on many curves, in threads."""
 
+import contextlib
 import math
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from .problem import Problem
 from .running import new_table, refuse, run
 
 POINTS_PER_THREAD, POINTS_PER_CHUNK = 1 << 15, 1 << 14
+PATIENCE = 0.1  # seconds. On Windows, Ctrl-C does not end a wait
 
 
 def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, threads: int | None) -> np.ndarray:
@@ -43,12 +46,16 @@ def _fit_rows(problem: Problem, ys: np.ndarray, starts: Any, outcomes: np.ndarra
     if threads <= 1:
         return not len(ys) or fit(problem.plan, ys, starts, None, outcomes, new_table(problem), None, None)
     size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(ys) // threads)))
-    chunks, plan = iter(range(0, len(ys), size)), problem.plan.copy()
+    chunks, turn, plan = iter(range(0, len(ys), size)), threading.Lock(), problem.plan.copy()
     cancelled = plan.view(records.dtype(Plan, len(problem.names)))["cancelled"]
+
+    def take() -> int | None:
+        with turn:
+            return next(chunks, None)
 
     def work() -> None:
         table = new_table(problem)
-        for first in chunks:
+        for first in iter(take, None):
             part = slice(first, first + size)
             start = starts[part] if np.ndim(starts) == 2 else starts
             if cancelled[0] or not fit(plan, ys[part], start, None, outcomes[part], table, None, None):
@@ -64,14 +71,25 @@ def _processors() -> int:
 
 
 def _share(work: Callable[[], None], threads: int, cancelled: np.ndarray) -> None:
-    """This thread works too, and is the one that sees Ctrl-C."""
-    others = [threading.Thread(target=work) for _ in range(threads - 1)]
-    try:
-        for other in others:
-            other.start()
+    """This thread works too, and is the one that sees Ctrl-C. An exception in any thread stops them all."""
+
+    def guarded(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException:
+            cancelled[0] = 1
+            raise
+
+    def lead() -> None:
+        with contextlib.suppress(RuntimeError):  # no thread can start, as after the main one has ended
+            for _ in range(threads - 1):
+                others.append(pool.submit(guarded, work))
         work()
-        for other in others:
-            other.join()
-    except BaseException:
-        cancelled[0] = 1
-        raise
+        while wait(others, PATIENCE).not_done:
+            pass
+
+    others: list[Future[None]] = []
+    with ThreadPoolExecutor(threads - 1) as pool:
+        guarded(lead)
+    for other in others:
+        other.result()

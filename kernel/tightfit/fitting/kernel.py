@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 from numba.core.errors import TypingError
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 from ..core import layout
 from ..core.plugs import SIGNATURES
@@ -43,6 +43,18 @@ def _is_contiguous(array: Any) -> bool:
     return contiguous
 
 
+def _of_this_process(place: int) -> Any:
+    """A function that gives an address. Numba knows it for one, and so keeps its callers out of its cache."""
+
+    @intrinsic
+    def read(context: Any) -> Any:
+        return types.voidptr(), lambda context, builder, *_: context.add_dynamic_addr(
+            builder, place, "tightfit"
+        )
+
+    return read
+
+
 def state_length(problem: Problem) -> int:
     return records.slots(layout.Outcome, len(problem.model.names)) + problem.workspace
 
@@ -52,7 +64,8 @@ def kernel(problem: Problem) -> Any:
     _pinned.append(problem)
     n, count, length = len(problem.model.names), problem.count, state_length(problem)
     plan = problem.plan.view(records.dtype(Plan, n))[0]
-    resizable, template, solve = bool(plan["resizable"]), address_of(problem.plan), problem.code.solver.solve
+    resizable, solve = bool(plan["resizable"]), problem.code.solver.solve
+    template = _of_this_process(address_of(problem.plan))
     predictors = len(np.atleast_2d(problem.parts.x.values))
     data_type = np.complex128 if problem.parts.channels == 2 else np.float64
 
@@ -71,6 +84,6 @@ def kernel(problem: Problem) -> Any:
         if not state_fits:
             raise ValueError("state must come from fitter.new_state()")
         state[0] = state[0]  # a read-only state does not compile
-        return call_solve(solve, as_problem(template), xs, ys, y.size, first, out)
+        return call_solve(solve, as_problem(template()), xs, ys, y.size, first, out)
 
     return fit

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
@@ -9,6 +10,7 @@ import llvmlite.binding as llvm
 from ..cache import fetch
 from ..linker import optimise
 from ..programs import loaded
+from ..runtime import STANDARD_NAMES
 from .program import CALLS, Program
 from .stack import call_graph, depths, is_helper
 from .targets import Platform
@@ -28,13 +30,21 @@ def compile_object(program: Program, name: str, platform: Platform) -> Object:
 
 
 def _build(module: llvm.ModuleRef, name: str, platform: Platform) -> bytes:
+    module.link_in(llvm.parse_assembly(STANDARD_NAMES))
     module, machine = optimise(module, platform.target), platform.target.machine()
+    _renumber(module)
     assembly = machine.emit_assembly(module.clone())  # emitting changes a module
     graph = call_graph(module, assembly)
     stack = depths(graph, assembly, platform)
     libm = sorted(symbol for symbol in stack.keys() - graph.keys() if not is_helper(symbol))
     needs = {call: stack[f"{name}_{call}"] for call in CALLS}, libm
     return json.dumps(needs).encode() + b"\n" + machine.emit_object(module)
+
+
+def _renumber(module: llvm.ModuleRef) -> None:
+    """Count only the symbols that survive. The number of others depends on numba's earlier work."""
+    for k, symbol in enumerate([*module.functions, *module.global_variables]):
+        symbol.name = re.sub(r"(\.\d+)+$", f".n{k}", symbol.name)
 
 
 def load_fit(program: Program, platform: Platform) -> int:

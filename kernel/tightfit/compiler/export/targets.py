@@ -21,7 +21,10 @@ class Platform(NamedTuple):
         if self.word == 32:
             return "arm"
         if "linux" not in triple or not triple.startswith(("x86_64-", "aarch64-")):
-            raise ValueError(f"target='host' needs Linux on x86-64 or AArch64, and this is {triple}")
+            raise ValueError(
+                f"target='host' needs Linux on x86-64 or AArch64, and this is {triple}; "
+                f"choose one of {', '.join(map(repr, CROSS))}"
+            )
         return triple.partition("-")[0]
 
 

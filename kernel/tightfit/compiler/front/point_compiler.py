@@ -9,12 +9,10 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
+from ..runtime import LIBM
 from .integers import REAL_POWERS, WHOLE_POWERS
 from .snapshot import Frozen, Uncompilable
 
-_LIBM = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1
-fabs floor fmod hypot ldexp lgamma log log10 log1p log2 nextafter pow rint round sin sinh sqrt
-tan tanh tgamma trunc"""
 _NAN = "0x7FF8000000000000"
 
 
@@ -101,7 +99,7 @@ def compile_point(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> tup
     module = llvm.parse_assembly(re.sub(r"\bnumba_gamma\b", "tgamma", text))
     _strip(module)
     for value in [*module.functions, *module.global_variables]:
-        if value.is_declaration and not value.name.startswith("llvm.") and value.name not in _LIBM.split():
+        if value.is_declaration and not value.name.startswith("llvm.") and value.name not in LIBM:
             raise Uncompilable(f"needs {value.name} from the run-time library of Python or numba")
     text = re.sub(r"^(target |source_filename|; ModuleID).*\n", "", str(module), flags=re.MULTILINE)
     return text, returned == numba.complex128

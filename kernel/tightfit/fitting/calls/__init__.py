@@ -1,1 +1,1 @@
-"""The call from Python: a fit as a CPython builtin. `plan` and `code` need no numba."""
+"""The call from Python: a fit as a CPython builtin. Only what is compiled needs numba."""

@@ -7,20 +7,14 @@ from functools import cache
 import numpy as np
 
 from ...jit import records
+from .structs import ArrayObject
 
-DTYPE_WORD = object.__basicsize__ // 8 + 1  # of a PyArray_Descr: its kind, byte order and type number
-
-_pointer_at = ctypes.c_size_t.from_address
-_DATA = object.__basicsize__  # the place of the pointer in a PyArrayObject
+_pointer_at, _DATA = ctypes.c_size_t.from_address, ArrayObject.data.offset
 
 
 def address(array: np.ndarray | None) -> int:
     """As `array.ctypes.data`, which takes several times as long."""
     return 0 if array is None else _pointer_at(id(array) + _DATA).value
-
-
-def dtype_word(dtype: type) -> int:
-    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + 8 * DTYPE_WORD).value
 
 
 @cache

@@ -28,53 +28,42 @@ from ...jit.memory import (
     shifted,
 )
 from ...jit.records import WIDTH
-from .addresses import DTYPE_WORD
-from .plan import Plan, Watch
-
-# Places in objects, in words. They are part of the binary interfaces of CPython and NumPy.
-HEAD = object.__basicsize__ // 8
-TYPE, LENGTH, ITEMS = HEAD - 1, HEAD, tuple.__basicsize__ // 8
-DATA, RANK, SHAPE, DTYPE, FLAGS = (HEAD + place for place in (0, 1, 2, 5, 6))
-READABLE, WRITABLE = 0x101, 0x501  # C-contiguous and aligned; and writeable
+from . import capi
+from .plan import REAL, Plan, Watch
+from .structs import READABLE, WRITABLE
 
 RAISED, REFUSED, FITTED = -1, 0, 1
 BRIEF = 1 << 10  # points swept. Up to here, handing the GIL over would take longer than the fit
 AHEAD = 128  # numbers of the next curve and its outcome to fetch. Further on, the processor sees the pattern
-POINTS_PER_LOOK, TICKS_PER_LOOK = 1 << 14, 100_000  # at the clock; and at the signals, a tenth of a second
+POINTS_PER_LOOK = 1 << 12  # at the clock
+PATIENCE = 100_000_000  # nanoseconds between looks at the signals
 
 SIGNATURES = {"python_fit": int64(int64, types.CPointer(int64), int64)}
 
-as_words = caster(types.CPointer(int64))
 as_plan, as_outcome = caster(RecordType(Plan)), caster(plugs.outcome)
 as_watch, new_watch = caster(RecordType(Watch)), allocator(RecordType(Watch), "Watch")
-to_python = external("PyLong_FromLongLong", int64(int64))
-release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
-check_signals, clock = external("PyErr_CheckSignals", int32()), external("clock", int64())
 prefetch = external("llvm.prefetch.p0", none(floats, int32, int32, int32))
 
 
 @kernel
 def python_fit(module: int, given: Pointer, count: int) -> int:
-    plan = as_plan(as_words(given[0])[DATA])
+    plan = as_plan(capi.data(given[0]))
     answer = fit_objects(plan, given[1], given[2], given[3], given[4], given[5], given[6], given[7])
-    return 0 if answer == RAISED else to_python(answer)
+    return 0 if answer == RAISED else capi.new_integer(answer)
 
 
 @kernel
 def _shape(plan: Plan, argument: int, dtype: int, flags: int) -> tuple[int, int]:
     """The rows and columns of an array, a vector being one row; or −1 twice."""
-    array = as_words(argument)
-    if array[TYPE] != plan.array_type or array[FLAGS] & flags != flags:
+    if not (capi.is_exactly(argument, plan.array_type) and capi.holds(argument, dtype, flags)):
         return -1, -1
-    if as_words(array[DTYPE])[DTYPE_WORD] != dtype:
-        return -1, -1
-    rank, shape = array[RANK] & 0xFFFFFFFF, as_words(array[SHAPE])
+    rank, shape = capi.rank(argument), capi.shape(argument)
     return (1, shape[0]) if rank == 1 else (shape[0], shape[1]) if rank == 2 else (-1, -1)
 
 
 @kernel
 def _data(plan: Plan, argument: int) -> Pointer:
-    return as_floats(0 if argument == plan.nothing else as_words(argument)[DATA])
+    return as_floats(0 if argument == plan.nothing else capi.data(argument))
 
 
 @outlined
@@ -84,13 +73,13 @@ def fit_objects(
     problem, settings, nothing, n = new_problem(), new_settings(), plan.nothing, parameters()
     copy(plugs.problem_length(), as_floats(plan.problem), as_floats(problem))
     fits, count = _shape(plan, y, plan.data_type, READABLE)
-    starts, size = (1, n) if start == nothing else _shape(plan, start, plan.real_type, READABLE)
-    rows, length = _shape(plan, out, plan.real_type, WRITABLE)
+    starts, size = (1, n) if start == nothing else _shape(plan, start, REAL, READABLE)
+    rows, length = _shape(plan, out, REAL, WRITABLE)
     if rows != fits or length != outcome_length() or size != n or (starts != 1 and starts != fits):
         return REFUSED
     if count != problem.count and (x == nothing or not plan.resizable):
         return REFUSED
-    if plan.workspace and _shape(plan, scratch, plan.real_type, WRITABLE)[1] < plan.workspace:
+    if plan.workspace and _shape(plan, scratch, REAL, WRITABLE)[1] < plan.workspace:
         return REFUSED
     problem.count, problem.table, problem.memo = count, _data(plan, scratch), new_memo()
     if x != nothing and not _take_x(plan, problem, x):
@@ -107,7 +96,7 @@ def fit_objects(
 
 @kernel
 def _take_x(plan: Plan, problem: Problem, x: int) -> bool:
-    if _shape(plan, x, plan.real_type, READABLE) != (plan.predictors, problem.count):
+    if _shape(plan, x, REAL, READABLE) != (plan.predictors, problem.count):
         return False
     problem.x, size = _data(plan, x), plan.predictors * problem.count
     for i in range(0, size, WIDTH):
@@ -121,12 +110,12 @@ def _take_x(plan: Plan, problem: Problem, x: int) -> bool:
 def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
     settings, valid = problem.settings, plan.reweighable != 0
     settings.absolute, settings.unit, problem.weights = not plan.relative, 1.0, _data(plan, scratch)
-    if as_words(sigma)[TYPE] == plan.float_type:
-        value = as_floats(sigma)[HEAD]
+    if capi.is_exactly(sigma, plan.float_type):
+        value = capi.float_value(sigma)
         settings.unit, problem.weights = value * value, as_floats(0)
         return valid and 1.0 / LARGEST_SIGMA < value < LARGEST_SIGMA
-    valid &= _shape(plan, sigma, plan.real_type, READABLE) == (1, problem.count) and problem.count > 1
-    valid &= _shape(plan, scratch, plan.real_type, WRITABLE) == (1, problem.count)
+    valid &= _shape(plan, sigma, REAL, READABLE) == (1, problem.count) and problem.count > 1
+    valid &= _shape(plan, scratch, REAL, WRITABLE) == (1, problem.count)
     for i in range(problem.count if valid else 0):
         value = _data(plan, sigma)[i]
         problem.weights[i] = 1.0 / (value * value)
@@ -159,7 +148,7 @@ def _run(
             watch.answer = REFUSED
             break
     if watch.thread:
-        take_gil(watch.thread)
+        capi.take_gil(watch.thread)
     return watch.answer
 
 
@@ -172,15 +161,15 @@ def watcher(s: State, problem: Problem) -> bool:
         return True
     watch.work = 0
     if watch.thread:
-        now = clock()
+        now = capi.now()
         watch.since = watch.since or now
-        if now - watch.since > TICKS_PER_LOOK:
-            take_gil(watch.thread)
+        if abs(now - watch.since) > PATIENCE:  # the clock may be set back
+            capi.take_gil(watch.thread)
             watch.thread, watch.since = 0, now
-            if check_signals():
+            if capi.check_signals():
                 watch.answer = RAISED
             elif as_plan(watch.plan).cancelled:
                 watch.answer = REFUSED
     if watch.answer == FITTED and not watch.thread:
-        watch.thread = release_gil()
+        watch.thread = capi.release_gil()
     return watch.answer == FITTED

@@ -1,19 +1,27 @@
 """The builtins of `bridge` and `method`, through the cache of object code."""
 
+import ctypes
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 from ...compiler.linker import link
-from ...compiler.machine import builtin
 from ...compiler.programs import loaded
 from ...compiler.recipe import Recipe
+from .structs import MethodDef
 
 PLUGS = {
     "python_fit": "fitting.calls.bridge:python_fit",
     "python_method": "fitting.calls.method:python_method",
     "watcher": "fitting.calls.bridge:watcher",
 }
+FASTCALL, KEYWORDS = 0x80, 0x2  # METH_FASTCALL and METH_KEYWORDS
+MANUAL = b"fit(y, start=None, *, x=None, sigma=None, out=None)\n--\n\nSee Fitter.fit."
+
+_new_function = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.POINTER(MethodDef), ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+_definitions: list[MethodDef] = []  # each must outlive its builtins
 
 
 class Builtins(NamedTuple):
@@ -27,6 +35,15 @@ def builtins(parameters: int, channels: int) -> Builtins:
     """They call the solver by its address, so every kind of fit shares them."""
     sizes = Recipe(parameters, channels=channels).sizes()
     code = loaded(("builtins", parameters, channels), tuple(PLUGS), lambda: link([], PLUGS, sizes, PLUGS))
-    return Builtins(
-        builtin(code["python_fit"])(None), builtin(code["python_method"], keywords=True), code["watcher"]
+    fit, bind = (
+        _maker(code["python_fit"], FASTCALL),
+        _maker(code["python_method"], FASTCALL | KEYWORDS, MANUAL),
     )
+    return Builtins(fit(None), bind, code["watcher"])
+
+
+def _maker(address: int, flags: int, manual: bytes | None = None) -> Callable[[Any], Callable[..., Any]]:
+    """A function that makes a builtin of the C function at this address, given its `self`."""
+    definition = MethodDef(b"fit", address, flags, manual)
+    _definitions.append(definition)
+    return lambda own: _new_function(definition, own, None)

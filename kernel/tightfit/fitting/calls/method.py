@@ -3,65 +3,72 @@
 Its `self` is a `Method`. Every other call, and all that `bridge` refuses, goes on to Python.
 """
 
-from numba.types import CPointer, int64, none
+from numba.types import CPointer, int64
 
 from ...core.matrices import copy
 from ...core.plugs import channels
 from ...jit.kernels import kernel
-from ...jit.memory import Pointer, as_floats, external, shifted
-from .bridge import DATA, FITTED, ITEMS, LENGTH, RAISED, TYPE, as_plan, as_words, fit_objects
-from .plan import Method
+from ...jit.memory import Pointer, as_floats
+from . import capi
+from .bridge import FITTED, RAISED, as_plan, fit_objects
+from .capi import drop, item
+from .plan import Method, Plan
 
 SIGNATURES = {"python_method": int64(int64, CPointer(int64), int64, int64)}
 FIELDS = range(len(Method._fields))
-PLAN, OTHERWISE, OUT, SOURCE, PLACES, CREATE, RESULT, EMPTY, SLOTS, COUNT, _ = FIELDS
-BUFFER_PLACE, SOURCE_PLACE, DATA_PLACE = range(3)
-
-keep, drop = external("Py_IncRef", none(int64)), external("Py_DecRef", none(int64))  # both allow null
-call_python = external("PyObject_Vectorcall", int64(int64, CPointer(int64), int64, int64))
+PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, EMPTY, OUT, BUFFER_NAME, SOURCE_NAME, DATA_NAME = (
+    FIELDS
+)
 
 
 @kernel
-def python_method(method: int, given: Pointer, count: int, keywords: int) -> int:
-    own, names = shifted(as_words(method), ITEMS), as_words(keywords)
-    plan, places = as_plan(as_words(own[PLAN])[DATA]), as_words(as_words(own[PLACES])[DATA])
-    nothing, buffer = plan.nothing, 0
-    if 1 <= count <= 2 and not keywords:
-        buffer = call_python(own[EMPTY], shifted(own, SLOTS), 1, 0)
-        if not buffer:
-            return 0
-    elif 1 <= count <= 2 and names[LENGTH] == 1 and names[ITEMS] == own[OUT]:
-        out = as_words(given[count])  # only its numbers may need to change
-        ours = out[TYPE] == own[RESULT] and out[places[SOURCE_PLACE]] == own[SOURCE]
-        if ours and out[places[DATA_PLACE]] == nothing:
-            buffer = out[places[BUFFER_PLACE]]
-    if buffer:
-        start = given[1] if count == 2 else nothing
-        answer = fit_objects(plan, given[0], start, nothing, buffer, nothing, nothing, nothing)
-        if answer == FITTED and keywords:
-            keep(given[count])
-            return given[count]
-        if answer == FITTED:
-            return _new_result(own, places, buffer, given[0], plan.problem.count)
-        if not keywords:
-            drop(buffer)
-        if answer == RAISED:
-            return 0
-    return call_python(own[OTHERWISE], given, count, keywords)
-
-
-@kernel
-def _new_result(own: Pointer, places: Pointer, buffer: int, y: int, count: int) -> int:
-    """It takes over the buffer, and keeps a copy of y. Null if memory ran out."""
-    data = call_python(own[EMPTY], shifted(own, COUNT), 2, 0)
-    result = call_python(own[CREATE], shifted(own, RESULT), 1, 0) if data else 0
-    if not result:
-        drop(buffer)
-        drop(data)
+def python_method(own: int, given: Pointer, count: int, keywords: int) -> int:
+    plan = as_plan(capi.data(item(own, PLAN)))
+    if not 1 <= count <= 2 or (keywords and not _gives_only_out(own, keywords, given[count])):
+        return capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
+    y, start, nothing = given[0], given[1] if count == 2 else plan.nothing, plan.nothing
+    if keywords:
+        buffer = capi.new_attribute(given[count], item(own, BUFFER_NAME))
+    else:
+        buffer = capi.new_from_tuple(item(own, EMPTY), item(own, NEW_BUFFER))
+    if not buffer:
         return 0
-    copy(count * channels(), as_floats(as_words(y)[DATA]), as_floats(as_words(data)[DATA]))
-    keep(own[SOURCE])
-    slots = as_words(result)
-    slots[places[BUFFER_PLACE]], slots[places[DATA_PLACE]] = buffer, data
-    slots[places[SOURCE_PLACE]] = own[SOURCE]
+    answer = fit_objects(plan, y, start, nothing, buffer, nothing, nothing, nothing)
+    if answer == FITTED and keywords:
+        result = _rewritten(own, given[count], nothing)
+    elif answer == FITTED:
+        result = _new_result(own, plan, buffer, y)
+    else:
+        result = 0 if answer == RAISED else capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
+    drop(buffer)
+    return result
+
+
+@kernel
+def _gives_only_out(own: int, keywords: int, first: int) -> bool:
+    named = capi.length(keywords) == 1 and item(keywords, 0) == item(own, OUT)
+    return named and capi.is_exactly(first, item(own, RESULT))
+
+
+@kernel
+def _rewritten(own: int, result: int, data: int) -> int:
+    """A new reference to a result, now of this source and these data."""
+    if capi.set_attribute(result, item(own, SOURCE_NAME), item(own, SOURCE)):
+        return 0
+    if capi.set_attribute(result, item(own, DATA_NAME), data):
+        return 0
+    capi.keep(result)
+    return result
+
+
+@kernel
+def _new_result(own: int, plan: Plan, buffer: int, y: int) -> int:
+    """It keeps a copy of y."""
+    data, result = capi.new_from_tuple(item(own, EMPTY), item(own, NEW_DATA)), 0
+    blank = capi.new_instance(item(own, RESULT), 0, 0) if data else 0
+    if blank and not capi.set_attribute(blank, item(own, BUFFER_NAME), buffer):
+        copy(plan.problem.count * channels(), as_floats(capi.data(y)), as_floats(capi.data(data)))
+        result = _rewritten(own, blank, data)
+    drop(blank)
+    drop(data)
     return result

@@ -6,9 +6,8 @@ import numpy as np
 
 from ...core.layout import Problem
 from ...jit.records import Code, Record
-from .addresses import dtype_word
 
-REAL, COMPLEX = dtype_word(float), dtype_word(complex)
+REAL, COMPLEX = np.dtype(float).num, np.dtype(complex).num
 
 
 class Plan(Record):
@@ -25,14 +24,13 @@ class Plan(Record):
     array_type: int  # the addresses of np.ndarray, of float and of None
     float_type: int
     nothing: int
-    real_type: int  # the words that describe two dtypes
-    data_type: int
+    data_type: int  # NumPy's number for the type of y
     cancelled: int  # set by one thread of a batch to stop the others
 
 
 def of_python(channels: int) -> tuple[int, ...]:
     """The fields of a Plan from `array_type` on."""
-    return id(np.ndarray), id(float), id(None), REAL, COMPLEX if channels == 2 else REAL, 0
+    return id(np.ndarray), id(float), id(None), COMPLEX if channels == 2 else REAL, 0
 
 
 class Watch(Record):
@@ -41,21 +39,21 @@ class Watch(Record):
     plan: int
     thread: int  # its state, while the GIL is released
     work: int  # points swept since the last look at the clock
-    since: int  # the time of the last look at the signals
+    since: int  # the time of the last look at the signals, in nanoseconds
     answer: int
 
 
 class Method(NamedTuple):
-    """The Python objects that `method` works with. A function's arguments stand together, in their order."""
+    """The Python objects that `method` works with."""
 
     plan: np.ndarray
     otherwise: Any  # the function that takes all other calls
-    keyword: str  # "out"
     source: Any  # of its results
-    places: np.ndarray  # of a result's buffer, source and data, in words from its address
-    create: Any  # object.__new__
     result_type: type
-    empty: Any  # np.empty
-    slots: int  # of an Outcome
-    points: int
-    dtype: np.dtype  # of y
+    new_buffer: tuple[int]  # the arguments of `empty` for an Outcome,
+    new_data: tuple[int, np.dtype]  # and for a copy of y
+    empty: Any = np.empty
+    keyword: str = "out"
+    buffer_name: str = "_buffer"  # the attributes of a result
+    source_name: str = "_source"
+    data_name: str = "_y"
