@@ -127,8 +127,22 @@ def test_a_comment_does_not_name_columns_that_have_a_header(run):
     assert "x = 1 't'; y = 2 'v'." in run("# Sample 4, cold\n" + table(t=T, v=Y), "exponential")[1]
 
 
-def test_columns_called_y_and_x_are_pointed_out(run):
-    assert "--x x --y y" in run(table(y=Y, x=T), "exponential")[2]
+def test_one_of_three_scans(run, fit):
+    scans = [table(Theta=T, Detector=k * Y).replace(",", "  ") for k in (1, 2, 3)]
+    text = "".join(f"#S {k} ascan\n#P0 22\n#L {scan}\n\n" for k, scan in enumerate(scans, 1))
+    status, out, err = run(text, "exponential")
+    assert (status, out) == (2, "")
+    assert re.search(r"3 tables: .* 2 on lines 46-90 \('#S 2 ascan'\).*--table N", err)
+    assert_same(fit(text, DECAY, "--table 2 --x Theta"), tf.fit(DECAY, T, 2 * Y))
+
+
+@pytest.mark.parametrize("polar", ["deg", "rad", "dB-deg", "db-rad"])
+def test_magnitude_and_phase(fit, polar):
+    z = 3 * np.exp((2j - 0.5) * T)
+    size = 20 * np.log10(abs(z)) if "-" in polar else abs(z)
+    text = table(t=T, size=size, phase=np.angle(z, deg="deg" in polar))
+    found = fit(text, "a*exp((1j*w - k)*x)", f"--y 2,3 --polar {polar} --start w=1.9")
+    assert found["values"] == pytest.approx([3, 2, 0.5])
 
 
 def test_rows_that_are_left_out_are_reported(run, fit):
@@ -188,6 +202,8 @@ def test_a_failure_is_told_in_terms_of_the_file(run, tmp_path, text, model, opti
         ("1,2,\n2,,1\n3,4,\n4,,2", DECAY, "--sigma 3 --skip-nan", "every row lacks"),
         (with_line(10, "1.75,,0.03"), DECAY, "", "line 10, column 2: .*--skip-nan"),
         (with_line(10, "1.75,1,0"), DECAY, "--sigma 3 --range 1:", "sigma on line 10 is 0.0"),
+        (table(y=Y, x=T), DECAY, "", "--x x --y y"),
+        (table(t=T, a=-Y, b=Y), "resonator", "--y 2,3 --polar deg", "line 2 is negative.*--polar db-deg"),
         (TEXT, "gausian", "", "did you mean gaussian"),
         (TEXT, "polynomial99", "", "degree"),
         (TEXT, "a*exp(-t/tau)", "", "does not depend on x"),
@@ -199,6 +215,9 @@ def test_a_failure_is_told_in_terms_of_the_file(run, tmp_path, text, model, opti
             (TEXT, DECAY, options, message)
             for options, message in {
                 "--y 2,3": "the model is real",
+                "--polar deg": "two columns of --y",
+                "--y 2,3 --polar db-deg --sigma 0.1": "data in dB",
+                "--decimal ;": "--decimal",
                 "--y 1,2,3": "one column, or two",
                 "--y volts": "--y: there is no column 'volts'",
                 "--x 2": "column 2 is both x and y",

@@ -79,7 +79,7 @@ def test_a_damaged_row_is_named_wherever_it_is(delimiter, header, row, damaged):
         ("0,5;9\n1,5;2.500", "line 2, .*--decimal", {"decimal": ","}, [[0.5, 1.5], [9, 2500]]),
         ("1\t1 234,5\n2\t2 000,5", "line 1, .*--decimal", {"decimal": ","}, [[1, 2], [1234.5, 2000.5]]),
         ("4\n" + CLEAN[4:], "line 1 .*--skip-rows 1", {"skip_rows": 1}, COLUMNS),
-        ("7,8\n" + CLEAN, "line 2, .*--skip-rows 2", {"skip_rows": 2}, COLUMNS),
+        ("7,8\n" + CLEAN, "2 tables.*--table", {"table": "2"}, COLUMNS),
         (CLEAN + "Total,34\n\n", "line 6 .*--skip-footer 2", {"skip_footer": 2}, COLUMNS),
         (CLEAN + "lost,lost\n", "line 6, .*--skip-footer 1", {"skip_footer": 1}, COLUMNS),
         (CLEAN.replace(",", ":"), "--delimiter", {"delimiter": ":"}, COLUMNS),
@@ -142,7 +142,7 @@ def test_a_wrong_column_is_explained(key, message):
         read("t,v,v\n1,2,3", [key])
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 2)])
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 1)])
 def test_an_encoding_is_never_guessed(encoding, line):
     data = ("Run\nµs\n" + CLEAN).encode(encoding)
     with pytest.raises(ValueError, match=f"line {line} .*--encoding"):
@@ -150,9 +150,7 @@ def test_an_encoding_is_never_guessed(encoding, line):
     assert read_table(data, encoding=encoding).column("v").tolist() == COLUMNS[1]
 
 
-@pytest.mark.parametrize(
-    "option", [{"delimiter": "ab"}, {"decimal": ";"}, {"skip_rows": -1}, {"encoding": "?"}]
-)
+@pytest.mark.parametrize("option", [{"delimiter": "ab"}, {"table": "2"}, {"encoding": "?"}])
 def test_a_wrong_option_is_named(option):
     with pytest.raises(ValueError, match="--" + next(iter(option)).replace("_", "-")):
         read(CLEAN, **option)
@@ -212,3 +210,72 @@ def test_odd_rows_in_a_long_file_keep_their_places(delimiter):
     )
     np.testing.assert_array_equal([table.column("t"), 4 * table.column("v")], [range(3000)] * 2)
     assert table.lines.tolist() == [*range(2, 11), *range(12, 3003)]
+
+
+ROWS = ["".join(f"{t} {scan * t + 0.5}\n" for t in range(5)) for scan in (1, 2, 3)]
+SCANS = {
+    "spec": "#F run.spec\n#C a user\n"
+    + "".join(
+        f"\n#S {k} ascan th 0 4\n#P0 22\n#N 2\n#L t  v\n{rows}#C done\n" for k, rows in enumerate(ROWS)
+    ),
+    "headers": "".join(f"t v\n{rows}" for rows in ROWS),
+    "titles": "".join(f"2024-01-0{k} run\nt,v\n{rows.replace(' ', ',')}\n" for k, rows in enumerate(ROWS)),
+    "comments": "".join(f"# scan {k}\n{rows}" for k, rows in enumerate(ROWS)),
+    "empty lines": "\n".join(ROWS),
+    "other widths": "a b c\n" + ROWS[0].replace("\n", " 7\n") + f"t v\n{ROWS[1]}u w\n{ROWS[2]}",
+}
+
+
+@pytest.mark.parametrize("form", SCANS)
+def test_tables_are_listed_and_never_merged(form):
+    for table in None, "4", "0":
+        with pytest.raises(ValueError, match=r"3 tables: 1 on lines 1-.*, 3 on lines .*--table N"):
+            read(SCANS[form], table=table)
+    for scan in 1, 2, 3:
+        assert read(SCANS[form], table=str(scan)) == [[*range(5)], [scan * t + 0.5 for t in range(5)]]
+
+
+def test_each_table_has_its_own_names_and_comments_alone_can_be_joined():
+    assert read(SCANS["other widths"], ["w"], table="3") == [[0.5, 3.5, 6.5, 9.5, 12.5]]
+    assert read(SCANS["spec"], ["t"], table="all") == [[*range(5)] * 3]
+    assert read("t v\n0 1\n1 2\n2 3\n3 4\n\n# door open\n4 5\n", ["t"]) == [[*range(5)]]
+
+
+@pytest.mark.parametrize(
+    ("above", "headers"),
+    [
+        ("#P0 22 11", []),
+        (
+            "#O0 mono slit\n#P0 22 11\n#L Theta  Epoch  Two Theta\n#C beam lost",
+            [["Theta", "Epoch", "Two Theta"]],
+        ),
+        ("# by J. Smith\n# the sample was cold by then", []),
+        ("# Operator: J. Smith", []),
+        ("Gain = high", []),
+        ("# a cold sample\nt u v", [["t", "u", "v"]]),
+        ("# Columns: t, u, v\n# s, mV, mV", [["t", "u", "v"], ["s", "mV", "mV"]]),
+    ],
+)
+def test_names_come_only_from_a_header(above, headers):
+    assert read_table(f"{above}\n1 2 3\n4 5 6".encode()).headers == headers
+
+
+def test_a_name_is_found_without_its_unit():
+    text = "freq/Hz\tRe(Z)/Ohm\t-Im(Z)/Ohm\tRe(Y)/Ohm-1\n1\t2\t3\t4"
+    assert read(text, ["Re(Z)", "-im(z)", "FREQ", "Re(Y)"]) == [[2], [3], [1], [4]]
+
+
+@pytest.mark.parametrize("junk", [b"\xb5s \xff", b"\0\0\1", b'"open', b"1,2\n3,4\nt,v", b"a,b"])
+def test_skipped_lines_cannot_stop_the_read(junk):
+    count = junk.count(b"\n") + 1
+    table = read_table(junk + b"\n" + CLEAN[4:].encode() + junk, skip_rows=count, skip_footer=count)
+    assert [table.column(key).tolist() for key in (1, 2)] == COLUMNS
+
+
+def test_tables_whose_first_column_is_text():
+    assert read("run,t,v\na,1,2\nb,3,4\nrun,t,v\nc,5,6\nd,7,8", "tv", table="2") == [[5, 7], [6, 8]]
+
+
+def test_a_damaged_last_row_stays_with_its_table():
+    with pytest.raises(ValueError, match="line 6, column 2"):
+        read(f"{ROWS[0]}5 lost\n\n{ROWS[1]}", table="1")

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
-from itertools import compress, repeat
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,9 +15,10 @@ _MISSING = re.compile(
     rf"|[-+]?nan|n/?a|null|none|err(?:or)?|over(?:flow|load)|-+|[–—?]|{SPREADSHEET_ERROR}", re.IGNORECASE
 )
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)(?:[ed][-+−]?\d+)?|inf|infinity)", re.I)
-_PLAIN = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?!\d|\1)")
-_RESPELL = str.maketrans("−EdD", "-eee")  # a typeset minus, and Fortran's exponents
+_RESPELL = {  # for `float`: a typeset minus, Fortran's exponents, and ? for what must not pass
+    mark: str.maketrans("−dD_.,", "-ee?" + marks) for mark, marks in [(".", ".?"), (",", "?."), (None, "??")]
+}
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -32,32 +33,13 @@ def split(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
-def split_all(lines: list[str], delimiter: str, count: int) -> tuple[np.ndarray, dict[int, list[str]]]:
-    """`count` cells for each line, padded or cut; and in full, the rows that have another number."""
-    if delimiter == SPACE:
-        sizes = np.fromiter(map(len, map(str.split, lines)), int, len(lines))
-    else:
-        sizes = np.fromiter(map(str.count, lines, repeat(delimiter)), int, len(lines)) + 1
-    plain = (sizes == count) & np.array(['"' not in line for line in lines])
-    grid, uneven = np.full((len(lines), count), "", object), {}
-    if plain.any():  # these split as one long line, which is several times faster
-        joined = delimiter.join(compress(lines, plain.tolist()))
-        grid[plain] = np.fromiter(split(joined, delimiter), object).reshape(-1, count)
-    for index in np.flatnonzero(~plain).tolist():
-        row = split(lines[index], delimiter)
-        grid[index, : len(row)] = row[:count]
-        if len(row) != count:
-            uneven[index] = row
-    return grid, uneven
-
-
 def all_numbers(lines: list[str], delimiter: str, count: int) -> np.ndarray | None:
     """The rows as numbers, if each has `count` finite ones in Python's spelling and nothing else."""
-    try:
+    with suppress(ValueError):
         grid = np.loadtxt(lines, delimiter=None if delimiter == SPACE else delimiter, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return grid if grid.shape == (len(lines), count) and np.isfinite(grid).all() else None
+        if grid.shape == (len(lines), count) and np.isfinite(grid).all():
+            return grid
+    return None
 
 
 def is_number(cell: str) -> bool:
@@ -73,14 +55,14 @@ def number_columns(row: Sequence[str]) -> frozenset[int]:
     return frozenset(index for index, cell in enumerate(row) if is_number(cell))
 
 
-def to_number(cell: str, decimal: str, *, grouped: bool) -> float | None:
-    """The cell's finite value, or None. `grouped` allows a separator between thousands."""
-    text = cell.strip().translate(_RESPELL)
-    if grouped and (groups := _GROUPED.match(text)) and groups[1] != decimal:
-        text = groups[0].replace(groups[1], "") + text[groups.end() :]
-    if decimal == ",":
-        text = text.translate({ord(","): ".", ord("."): ","})
-    return float(text) if _PLAIN.fullmatch(text) and math.isfinite(float(text)) else None
+def to_number(cell: str, decimal: str | None, grouped: bool = False) -> float:
+    """The cell's value, or NaN. `grouped` allows a separator between thousands."""
+    if grouped and (groups := _GROUPED.match(cell)) and groups[1] != decimal:
+        cell = groups[0].replace(groups[1], "") + cell[groups.end() :]
+    try:
+        return float(cell.translate(_RESPELL[decimal]))
+    except ValueError:
+        return math.nan
 
 
 def guess_delimiter(lines: list[str], decimal: str | None) -> str:

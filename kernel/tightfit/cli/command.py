@@ -16,8 +16,8 @@ from . import FAILED, arguments, output
 from .points import Points, choose
 from .table import read_table
 
-READING = ("delimiter", "decimal", "skip_rows", "skip_footer", "encoding")
-CHOOSING = ("x", "y", "sigma", "trials_column", "range", "skip_nan")
+READING = ("delimiter", "decimal", "skip_rows", "skip_footer", "encoding", "table")
+CHOOSING = ("x", "y", "sigma", "trials_column", "range", "skip_nan", "polar")
 FITTING = (*CHOICES, "trials", "loss_scale", "scale_errors", "tolerance", "max_evaluations")
 
 HELP = """Fit MODEL to the columns of the text file FILE, or of standard input if FILE is -.
@@ -42,6 +42,11 @@ def _choice(name: str) -> click.Choice:
 @click.option("--x", multiple=True, metavar="COLUMN,...", help="The predictors (1). 0 is the row's number.")
 @click.option(
     "--y", multiple=True, metavar="COLUMN,...", help="The data (2), or their real and imaginary parts."
+)
+@click.option(
+    "--polar",
+    type=click.Choice(["deg", "rad", "db-deg", "db-rad"], case_sensitive=False),
+    help="The two columns of --y are magnitude and phase, in these units.",
 )
 @click.option(
     "--sigma", metavar="COLUMN|VALUE", help="The errors of y. A value has a decimal point: 0.05, 2.0."
@@ -69,10 +74,11 @@ def _choice(name: str) -> click.Choice:
 )
 @click.option("--tolerance", type=float, help="The distance left to the optimum, in standard errors (1e-4).")
 @click.option("--max-evaluations", type=int, help="The most passes over the data (5000).")
+@click.option("--table", metavar="N|all", help="Which of the file's tables or scans, from 1.")
 @click.option("--delimiter", help="One character, or tab, space, comma or semicolon (found from the data).")
-@click.option("--decimal", metavar=".|,", help="The decimal mark (found from the data).")
-@click.option("--skip-rows", type=int, metavar="N", help="The first N lines are not data.")
-@click.option("--skip-footer", type=int, metavar="N", help="The last N lines are not data.")
+@click.option("--decimal", type=click.Choice(".,"), help="The decimal mark (found from the data).")
+@click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="The first N lines are not data.")
+@click.option("--skip-footer", type=click.IntRange(0), metavar="N", help="The last N lines are not data.")
 @click.option("--encoding", help="The file's encoding, such as cp1252 or utf-16 (UTF-8).")
 @click.option("--json", is_flag=True, help="Print a JSON object in place of the report.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the fit in a .png, .pdf or .svg file.")
@@ -90,7 +96,7 @@ def command(file: BinaryIO, model: str, **options: Any) -> int:
     table = read_table(file.read(), **_given(options, *READING))
     points = choose(table, *(options[name] for name in CHOOSING))
     if not (options["x"] or options["y"]) and (points.label("x"), points.label("y")) == ("y", "x"):
-        click.echo("tightfit: column 1 is called y but is taken as x; --x x --y y swaps them", err=True)
+        raise ValueError("column 1 is called y, and column 2 x; give --x x --y y, or --x 1 --y 2")
 
     function = arguments.model(model, points.predictor_names)
     start, settings = (

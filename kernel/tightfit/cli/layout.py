@@ -4,13 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, pairwise, takewhile
 
-from tightfit.cli.cells import SPACE, SPREADSHEET_ERROR, is_missing, is_number, number_columns, split
+import numpy as np
+
+from .cells import SPACE, SPREADSHEET_ERROR, is_missing, is_number, number_columns, split, to_number
 
 COMMENT = re.compile(rf"""\s*"?(?!{SPREADSHEET_ERROR})(?:[#%!]+|//)""")
+SCAN = ("#S ", "#L ")  # how SPEC marks the title of a scan, and its names
+_WORD, _DIGITS = re.compile(r"[^\W\d]"), re.compile(r"[\d\s]+")
+_LEAD = re.compile(r"^L |^\s*(?i:data|columns?|fields|labels|names|variables)\s*[:=]\s")
 _NUMERAL = re.compile(r"""[\s"',;|]*[-+−]?[.,]?\d""")
+_LATER_NUMERAL = re.compile(r"""(?:^|[\s",;|])[-+−]?\.?\d""")
 _SETTING = re.compile(r"[^\d,;\t]*[^\W\d][)\]]?\s*[:=]")  # such as "Gain (dB): 20"
-_SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average)\b", re.IGNORECASE)
+SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average)\b", re.IGNORECASE)
+_GAPS = r"\s*\t\s*|\s{2,}", r"\s+(?![\s(\[])"  # between names that hold spaces, or that have units
 _SAMPLE_SIZE = 200
 _HEADER_ROWS = 3  # names, units and a rule, say
 
@@ -76,23 +84,61 @@ def find_data(lines: Sequence[str], delimiter: str, shape: Shape) -> slice:
     return slice(first, next(end for end in ends if could_be_last(split(lines[end - 1], delimiter))))
 
 
-def is_summary(row: Sequence[str]) -> bool:
-    return _SUMMARY.match(" ".join(row)) is not None
+def find_tables(text: list[str], at: np.ndarray, lines: list[str], delimiter: str, shape: Shape) -> list[int]:
+    """Where in `text` each later table begins: at a heading, or at a gap after which column 1 turns back."""
+
+    def row(index: int) -> list[str]:
+        return split(lines[index], delimiter)
+
+    def is_row(index: int, any_shape: bool = False) -> bool:
+        filled = [*filter(None, row(index))]
+        return shape.matches(row(index)) or (any_shape and len(filled) > 1 and all(map(is_number, filled)))
+
+    def is_heading(line: str, width: int) -> bool:
+        names = None if COMMENT.match(line) else _names(line, delimiter, width)
+        return (
+            _DIGITS.sub("", line) in titles or line[:3] in SCAN or bool(names and not number_columns(names))
+        )
+
+    def turns(*indices: int) -> bool:
+        steps = np.sign(np.diff([to_number(row(index)[0].replace(",", "."), ".") for index in indices]))
+        return abs(steps[:-1].sum()) == len(steps) - 1 and steps[-1] == -steps[0]
+
+    numeral = _NUMERAL.match if 0 in shape.numbers else _LATER_NUMERAL.search
+    likely = np.flatnonzero([bool(numeral(line)) or is_row(i) for i, line in enumerate(lines)])
+    runs = []  # the first and the last row of each unbroken stretch
+    for run in np.split(likely, np.flatnonzero(np.diff(at[likely]) > 1) + 1):
+        ends = [next((i for i in way if is_row(i, len(run) > 1)), -1) for way in (run, run[::-1])]
+        runs += [ends] * (-1 not in ends)
+    titles, starts = {_DIGITS.sub("", line) for line in text[: at[runs[0][0]]] if _WORD.search(line)}, []
+    for (first, last), (following, _) in pairwise(runs):
+        gap = range(at[last] + 1, at[following])
+        headings = [n for n in gap if is_heading(text[n], len(row(following)))]
+        if not headings and last - first > 2 and turns(*range(max(first, last - 8), last + 1), following):
+            headings = [n for n in gap if not text[n].strip(" \t,;") or COMMENT.match(text[n])]
+        starts += headings[:1]
+    return starts
 
 
 def find_headers(above: list[str], delimiter: str, width: int) -> list[list[str]]:
-    """Those of the last lines above the data that have a name for each column. Comments come last."""
-    worded = [line for line in above if re.search(r"[^\W\d]", line)][-_HEADER_ROWS:]
-    worded.sort(key=lambda line: bool(COMMENT.match(line)))
-    lines = [line[mark.end() :] if (mark := COMMENT.match(line)) else line for line in worded]
-    return [names for line in lines if (names := _names(line, delimiter, width))]
+    """The last lines above the data that name each column. Failing those, the comments next to the data."""
+    worded = [line for line in above if _WORD.search(line)]
+    last, marked = worded[-_HEADER_ROWS:], [line for line in worded if line.startswith(SCAN[1])]
+    plain = (_names(line, delimiter, width) for line in marked[-1:] or filterfalse(COMMENT.match, last))
+    nearest = (_names(line, delimiter, width) for line in reversed(last))
+    return [*filter(None, plain)] or [*filter(None, takewhile(bool, nearest))][::-1]
 
 
 def _names(line: str, delimiter: str, width: int) -> list[str] | None:
-    if delimiter != SPACE and len(cells := split(line, delimiter)) >= width:
-        return [cell.strip() for cell in cells[:width]]
-    line = re.sub(r"^\s*\w+:\s", "", line).strip()  # such as "Columns: x y"
-    by_gaps = re.split(r"\s*\t\s*|\s{2,}", line)
-    with_units = re.split(r"\s+(?![\s(\[])", line)
-    readings = (split(line, SPACE), by_gaps, with_units) if delimiter in (SPACE, "\t") else ()
-    return next((names for names in readings if len(names) == width), None)
+    """None if the line cannot be a header: a title, a setting or damaged data."""
+    mark = COMMENT.match(line)
+    line = _LEAD.sub("", line[mark.end() :] if mark else line)
+    readings = [split(line, delimiter)[: None if mark else width]] * (delimiter != SPACE)
+    if delimiter in (SPACE, "\t") or mark:
+        readings += [split(line.replace(", ", " "), SPACE), *(re.split(gap, line.strip()) for gap in _GAPS)]
+    numbered = not mark and delimiter != SPACE and width > 2  # as are the columns of a series of spectra
+    for names in ([name.strip() for name in row] for row in readings if len(row) == width):
+        odd = any(name.endswith((":", "=")) or (is_number(name) and not numbered) for name in names)
+        if not odd and any(names[width > 1 :]) and any(_WORD.search(n) and not is_missing(n) for n in names):
+            return names
+    return None

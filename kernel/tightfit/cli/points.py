@@ -40,6 +40,7 @@ def choose(
     trials: str | None,
     ranges: Sequence[str],
     skip_nan: bool,
+    polar: str | None,
 ) -> Points:
     """The arguments are the texts of the options of the same names."""
     if table.width == 1 and not (x and y):
@@ -53,6 +54,12 @@ def choose(
     if trials is not None:
         columns["trials"] = [_index(table, "--trials-column", trials)]
     _check(columns, len(ranges))
+    if polar and len(columns["y"]) != 2:
+        raise ValueError("--polar needs two columns of --y: the magnitude and the phase")
+    if polar and polar.startswith("db") and sigma:
+        raise ValueError(
+            "--sigma is the error of the real and imaginary parts, and cannot go with data in dB"
+        )
 
     rows = np.arange(len(table.lines))
 
@@ -70,15 +77,26 @@ def choose(
     if gaps.all():
         raise ValueError("every row lacks a value in one of the chosen columns")
     xs, ys = found.pop("x")[:, ~gaps], found.pop("y")[:, ~gaps]
+    fitted = table.only(rows[~gaps])
     return Points(
-        table.only(rows[~gaps]),
+        fitted,
         columns,
         xs[0] if len(xs) == 1 else xs,
-        ys[0] if len(ys) == 1 else ys[0] + 1j * ys[1],
+        ys[0] if len(ys) == 1 else _complex(ys[0], ys[1], polar, fitted.lines),
         weights | {role: values[0, ~gaps] for role, values in found.items()},
         len(table.lines) - len(rows),
         table.only(rows[gaps]).lines.tolist(),
     )
+
+
+def _complex(first: np.ndarray, second: np.ndarray, polar: str | None, lines: np.ndarray) -> np.ndarray:
+    if not polar:
+        return first + 1j * second
+    size = 10 ** (first / 20) if polar.startswith("db") else first
+    if (size < 0).any():
+        line = lines[np.argmax(size < 0)]
+        raise ValueError(f"the magnitude on line {line} is negative; if it is in dB, give --polar db-{polar}")
+    return size * np.exp(1j * (np.deg2rad(second) if polar.endswith("deg") else second))
 
 
 def _index(table: Table, option: str, key: str) -> int:

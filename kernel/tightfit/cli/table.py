@@ -1,21 +1,19 @@
 """Read columns of numbers from a text file, as an instrument, a spreadsheet or a person wrote it.
 
-    table = read_table(path.read_bytes())
-    x, y = table.column(1), table.column("voltage")
-
 Whatever is damaged or ambiguous raises a ValueError that names the line, the cause and the command-line
 option that settles it. Each keyword here stands for the option of the same name.
 """
 
+import codecs
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise, repeat, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tightfit.cli import cells, layout
+from . import cells, layout
+from .layout import Shape
 
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": cells.SPACE, "comma": ",", "semicolon": ";"}
 _CONTENT = re.compile(r'[^\s,;|"\x1a]')
@@ -23,8 +21,9 @@ _NUMERALS = frozenset("0123456789+-.")  # a line that begins with one needs no c
 _TRAILING_COMMENT = re.compile(rf"(?<=[\d.]) +(?!{cells.SPREADSHEET_ERROR})(?:#|//|% *[^\W\d])[^\"]*$")
 # A quoted cell that goes on in further lines. Those hold no digit, so a stray quote cannot swallow data.
 _WRAPPED_ROW = re.compile(r'"(?<![^,;\t\n]")[^"\n]*\n[^"\d]*"(?![^,;\t\n]).*')
-_BLOCK = 500  # cells converted at once, so that an odd one slows only its neighbours
-_UNIT = re.compile(r"\s*[(\[/].*")
+_MOST_LISTED = 12  # tables
+_UNIT = r"\s*[(\[/].*"
+codecs.register_error("tightfit.zero", lambda error: ("\0", error.end))  # for bytes that are not text
 
 
 @dataclass(frozen=True)
@@ -33,23 +32,23 @@ class Table:
 
     headers: list[list[str]]  # rows of names or units, the likeliest names first; there may be none
     lines: NDArray[np.intp]  # each row's line in the file, from 1
-    width: int
-    _cells: np.ndarray  # of every row in the file, without the empty columns on either side
-    _rows: NDArray[np.intp]  # those of them that are in this table
+    _cells: np.ndarray  # without the empty columns on either side
     _decimal: str | None  # None if ambiguous
     _decimal_given: bool
     _line_count: int
 
+    @property
+    def width(self) -> int:
+        return self._cells.shape[1]
+
     def column(self, key: str | int, *, skip_nan: bool = False) -> NDArray[np.float64]:
         """The column with this name, or this number from 1. With `skip_nan`, a missing value is NaN."""
-        index = self.index(key)
-        if self._cells.dtype == float:
-            return self._cells[self._rows, index]
-        texts = self._cells[self._rows, index].tolist()
-        blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
-        values = np.concatenate([self._plain_numbers(block) for block in blocks])
+        texts = self._cells[:, index := self.index(key)]
+        if texts.dtype == float:
+            return texts
+        values = np.fromiter(map(cells.to_number, texts, repeat(self._decimal)), float)
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
-            values[row] = self._number(texts[row].strip(), row, index, skip_nan)
+            values[row] = self._odd_number(texts[row].strip(), row, index, skip_nan)
         return values
 
     def index(self, key: str | int) -> int:
@@ -57,9 +56,9 @@ class Table:
         name = str(key).strip()
         if name.isdecimal() and 1 <= int(name) <= self.width:
             return int(name) - 1
-        for simplify in (str, str.casefold, lambda text: _UNIT.sub("", text).casefold()):
-            wanted = name if simplify is str else name.casefold()
-            found = {i for row in self.headers for i, cell in enumerate(row) if simplify(cell) == wanted}
+        for form in ("{}", "(?i){}", "{}" + _UNIT, "(?i){}" + _UNIT):
+            wanted = re.compile(form.format(re.escape(name)))
+            found = {i for row in self.headers for i, cell in enumerate(row) if wanted.fullmatch(cell)}
             if len(found) == 1:
                 return found.pop()
             if found:
@@ -75,49 +74,29 @@ class Table:
     def names(self, index: int) -> list[str]:
         """What the headers call a column, and then the same without units."""
         written = [row[index] for row in self.headers if row[index]]
-        return written + [_UNIT.sub("", name) for name in written]
+        return written + [re.sub(_UNIT, "", name) for name in written]
 
     def label(self, index: int) -> str:
         return next(iter(self.names(index)), f"column {index + 1}")
 
     def only(self, rows: NDArray[np.intp]) -> "Table":
         """The table of these rows, counted from 0."""
-        return replace(self, lines=self.lines[rows], _rows=self._rows[rows])
+        return replace(self, lines=self.lines[rows], _cells=self._cells[rows])
 
-    def _plain_numbers(self, texts: list[str]) -> NDArray[np.float64]:
-        """All values at once where they are plainly spelled; NaN stands for a cell to read singly."""
-        foreign = {".": "_,", ",": "_.", None: "_.,"}[self._decimal]
-        joined = "\n".join(texts)
-        if not any(character in joined for character in foreign):
-            with suppress(ValueError):
-                return np.array(joined.replace(",", ".").split("\n") if "," in joined else texts, float)
-        return np.full(len(texts), np.nan)
-
-    def _number(self, text: str, row: int, index: int, skip_nan: bool) -> float:
-        if self._decimal or not re.search("[.,]", text):
-            decimal = self._decimal or "."
-            evident = decimal in text and " " not in text  # as in 1,234.5
-            value = cells.to_number(text, decimal, grouped=self._decimal_given or evident)
-            if value is not None:
-                return value
-        if not cells.is_missing(text):
-            problem = f"{text[:60]!r} {self._fault(text, row)}"
-        elif skip_nan:
-            return np.nan
+    def _odd_number(self, text: str, row: int, index: int, skip_nan: bool) -> float:
+        evident = self._decimal is not None and self._decimal in text and " " not in text  # as in 1,234.5
+        value = cells.to_number(text, self._decimal, self._decimal_given or evident)
+        if np.isfinite(value) or (skip_nan and cells.is_missing(text)):
+            return value
+        if cells.is_missing(text):
+            fault = "is a missing value; --skip-nan leaves such rows out"
+        elif not any(np.isfinite(cells.to_number(text, mark, True)) for mark in ".,"):
+            fault = f"is not a finite number; choose another column, or {self._remedy(row)}"
+        elif self._decimal_given:
+            fault = f"is not a number with --decimal {self._decimal!r}; correct one or the other"
         else:
-            problem = f"the value is missing ({text!r}); --skip-nan leaves such rows out"
-        raise ValueError(f"line {self.lines[row]}, column {index + 1}: {problem}")
-
-    def _fault(self, text: str, row: int) -> str:
-        if not any(cells.to_number(text, mark, grouped=True) is not None for mark in ".,"):
-            return f"is not a finite number; choose another column, or {self._remedy(row)}"
-        if self._decimal_given:
-            return f"is not a number with --decimal {self._decimal!r}; correct one or the other"
-        if self._decimal:
-            cause = f"has separated thousands, or a decimal mark other than the file's {self._decimal!r}"
-        else:
-            cause = "is ambiguous: its mark may be decimal or may separate thousands"
-        return f"{cause}; give --decimal '.' or --decimal ','"
+            fault = "may have a decimal mark or separated thousands; give --decimal '.' or --decimal ','"
+        raise ValueError(f"line {self.lines[row]}, column {index + 1}: {text[:60]!r} {fault}")
 
     def _remedy(self, row: int) -> str:
         line = self.lines[row]
@@ -136,112 +115,100 @@ def read_table(
     skip_rows: int = 0,
     skip_footer: int = 0,
     encoding: str = "utf-8-sig",
+    table: str | None = None,
 ) -> Table:
-    """Find the table in a file's bytes, leaving out titles, footers, comments and empty rows.
-
-    `delimiter` is one character, or "tab", "space", "comma" or "semicolon". `decimal` is "." or ",", and
-    when given also settles whether 1,234 or 1.234 counts thousands. By default both come from the data.
-    The first `skip_rows` lines are never data, though they may name the columns; nor are the last
-    `skip_footer` lines.
-    """
+    """Find the table in a file's bytes, leaving out titles, footers, comments and empty rows."""
     delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
-    _check_options(delimiter, decimal, skip_rows, skip_footer)
-    text = _decode(data, encoding)
-    numbers, lines = _content(text, skip_rows, len(text) - skip_footer)
-    sample = layout.sample(lines)
-    delimiter = delimiter or cells.guess_delimiter(sample, decimal)
-    typical = [cells.split(line, delimiter) for line in sample]
-    shape = layout.Shape.of(typical)
-    if shape is None:
-        example = f" (line {numbers[-1]} is {lines[-1][:60]!r})" if lines else ""
-        raise ValueError(f"no rows of numbers were found{example}; check --delimiter and --skip-rows")
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(f"--delimiter is one character, tab, space, comma or semicolon, not {delimiter!r}")
+    text, span = _decode(data, encoding, skip_rows, skip_footer)
+    found = _survey(text, span, delimiter, decimal)
+    starts = [] if table == "all" else layout.find_tables(text, *found)
+    if starts or table not in (None, "all"):
+        span = _choose(text, [range(*ends) for ends in pairwise([span.start, *starts, span.stop])], table)
+        found = _survey(text, span, delimiter, decimal)
+    return _read(text, span.start if span.start in starts else 0, *found, decimal)
 
-    body = layout.find_data(lines, delimiter, shape)
-    numbers = numbers[body]
-    spellings = [row[i] for row in typical if shape.matches(row) for i in shape.numbers]
-    mark = decimal or cells.guess_decimal(spellings, delimiter)
-    grid = cells.all_numbers(lines[body], delimiter, shape.cells) if mark == "." else None
-    indent, end = 0, shape.cells
+
+def _read(
+    text: list[str],
+    top: int,
+    at: np.ndarray,
+    lines: list[str],
+    delimiter: str,
+    shape: Shape,
+    decimal: str | None,
+) -> Table:
+    body, count = layout.find_data(lines, delimiter, shape), shape.cells
+    typical = filter(shape.matches, (cells.split(line, delimiter) for line in layout.sample(lines)))
+    mark = decimal or cells.guess_decimal([row[i] for row in typical for i in shape.numbers], delimiter)
+    grid = cells.all_numbers(lines[body], delimiter, count) if mark == "." else None
+    rows = [cells.split(line, delimiter) for line in lines[body]] if grid is None else []
     if grid is None:
-        grid, uneven = cells.split_all(lines[body], delimiter, shape.cells)
-        filled = [i for i, column in enumerate(grid.T) if any(map(str.strip, column))]
-        indent, end = filled[0], filled[-1] + 1
-    else:
-        uneven = {}
-    above = text[: numbers[0] - 1]
-    headers = layout.find_headers(above, delimiter, end)
-    if any(name for row in headers for name in row[:indent]):
-        indent = 0
-    table = Table(
-        headers=[row[indent:] for row in headers],
-        lines=numbers,
-        width=end - indent,
-        _cells=grid[:, indent:end],
-        _rows=np.arange(len(grid)),
-        _decimal=mark,
-        _decimal_given=decimal is not None,
-        _line_count=len(text),
-    )
-    _check_rows(table, shape, uneven)
-    _check_end(table, *(cells.split(lines[i], delimiter) for i in (body.start, body.stop - 1)))
+        grid = np.array([row if len(row) == count else (row + [""] * count)[:count] for row in rows], object)
+    filled = [i for i, column in enumerate(grid.T) if not rows or any(map(str.strip, column))]
+    headers = layout.find_headers(text[top : at[body.start]], delimiter, filled[-1] + 1)
+    kept = slice(0 if any(any(row[: filled[0]]) for row in headers) else filled[0], filled[-1] + 1)
+    table = Table([row[kept] for row in headers], at[body] + 1, grid[:, kept], mark, bool(decimal), len(text))
+    _check_rows(table, shape, rows)
     if delimiter == "," and body.start and not headers:
         _check_commas(lines[body.start - 1], table)
     return table
 
 
-def _check_options(delimiter: str | None, decimal: str | None, skip_rows: int, skip_footer: int) -> None:
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise ValueError(f"--delimiter is one character, tab, space, comma or semicolon, not {delimiter!r}")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal is '.' or ',', not {decimal!r}")
-    if min(skip_rows, skip_footer) < 0:
-        raise ValueError("--skip-rows and --skip-footer cannot be negative")
-
-
-def _decode(data: bytes, encoding: str) -> list[str]:
-    """The lines of the file. A wrapped row is joined on its first line, and leaves the others empty."""
-    advice = "give the file's --encoding, such as cp1252 or utf-16, or export it as CSV"
+def _decode(data: bytes, encoding: str, skip_rows: int, skip_footer: int) -> tuple[list[str], range]:
+    """The lines, and those not skipped. A wrapped row is joined, and leaves its other lines empty."""
     try:
-        text = data.decode(encoding)
-    except LookupError:
+        whole = data.decode(encoding, "tightfit.zero").replace("\r\n", "\n").replace("\r", "\n")
+    except (LookupError, UnicodeError):
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.start + 1].splitlines())
-        raise ValueError(f"line {line} is not {error.encoding} text; {advice}") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a zero byte, which text does not; {advice}")
-    text = _WRAPPED_ROW.sub(lambda row: row[0].replace("\n", " ") + "\n" * row[0].count("\n"), text)
-    return text.removesuffix("\n").split("\n")
+    whole = _WRAPPED_ROW.sub(lambda row: row[0].replace("\n", " ") + "\n" * row[0].count("\n"), whole)
+    text = whole.replace("\0", "\ufffd").removesuffix("\n").split("\n")
+    span = range(skip_rows, max(len(text) - skip_footer, 0))
+    for number, line in enumerate(whole.split("\n") if "\0" in whole else ()):
+        if number in span and "\0" in line:
+            advice = "give the file's --encoding, such as cp1252 or utf-16, or export it as CSV"
+            raise ValueError(f"line {number + 1} is not {encoding.removesuffix('-sig')} text; {advice}")
+    return text, span
 
 
-def _content(text: list[str], start: int, stop: int) -> tuple[NDArray[np.intp], list[str]]:
-    """The lines that are neither empty nor comments, and their numbers from 1."""
-    kept = [
-        line[:1] in _NUMERALS or bool(_CONTENT.search(line) and not layout.COMMENT.match(line))
-        for line in text[start : max(stop, 0)]
+def _survey(
+    text: list[str], span: range, delimiter: str | None, decimal: str | None
+) -> tuple[NDArray[np.intp], list[str], str, Shape]:
+    """The places and the text of the lines that are neither empty nor comments, their delimiter and shape."""
+    part = text[span.start : span.stop]
+    kept = [s[:1] in _NUMERALS or bool(_CONTENT.search(s) and not layout.COMMENT.match(s)) for s in part]
+    lines = [
+        _TRAILING_COMMENT.sub("", s) if "#" in s or "%" in s or "//" in s else s for s in compress(part, kept)
     ]
-    lines = compress(text[start:], kept)
-    return start + 1 + np.flatnonzero(kept), [
-        _TRAILING_COMMENT.sub("", line) if "#" in line or "%" in line or "//" in line else line
-        for line in lines
-    ]
+    at, sample = span.start + np.flatnonzero(kept), layout.sample(lines)
+    delimiter = delimiter or cells.guess_delimiter(sample, decimal)
+    if shape := Shape.of([cells.split(line, delimiter) for line in sample]):
+        return at, lines, delimiter, shape
+    example = f" (line {at[-1] + 1} is {lines[-1][:60]!r})" if lines else ""
+    raise ValueError(f"no rows of numbers were found{example}; check --delimiter and --skip-rows")
 
 
-def _check_rows(table: Table, shape: layout.Shape, uneven: dict[int, list[str]]) -> None:
-    for index, row in uneven.items():
+def _choose(text: list[str], spans: list[range], table: str | None) -> range:
+    listed = []
+    for number, span in enumerate(spans, 1):
+        if table == str(number):
+            return span
+        head = [*takewhile(lambda line: line.lstrip()[:1] not in _NUMERALS, text[span.start : span.stop])]
+        title = max(head[::-1], key=lambda line: (line.startswith(layout.SCAN[0]), line != ""), default="")
+        listed.append(f"{number} on lines {span.start + 1}-{span.stop}" + f" ({title[:40]!r})" * bool(title))
+    listed[_MOST_LISTED:-1] = ["…"] * (len(listed) > _MOST_LISTED + 1)
+    found = f"{len(spans)} table{'s' * (len(spans) > 1)}: {', '.join(listed)}"
+    raise ValueError(f"the file holds {found}; pick one with --table N, or join them with --table all")
+
+
+def _check_rows(table: Table, shape: Shape, rows: list[list[str]]) -> None:
+    for index, row in enumerate(rows):
         if not shape.aligns(row):
-            raise ValueError(
-                f"line {table.lines[index]} has {len(row)} cell{'s' * (len(row) > 1)} where most rows have "
-                f"{shape.cells}; {table._remedy(index)}"
-            )
-
-
-def _check_end(table: Table, first: list[str], last: list[str]) -> None:
-    if layout.is_summary(last) and not layout.is_summary(first):
-        remedy = table._remedy(len(table.lines) - 1)
-        raise ValueError(f"line {table.lines[-1]} seems to sum up the data; {remedy}")
+            problem = f"has {len(row)} cell{'s' * (len(row) > 1)} where most rows have {shape.cells}"
+            raise ValueError(f"line {table.lines[index]} {problem}; {table._remedy(index)}")
+    if rows and layout.SUMMARY.match(" ".join(rows[-1])) and not layout.SUMMARY.match(" ".join(rows[0])):
+        raise ValueError(f"line {table.lines[-1]} seems to sum up the data; {table._remedy(len(rows) - 1)}")
 
 
 def _check_commas(header: str, table: Table) -> None:
