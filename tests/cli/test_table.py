@@ -34,6 +34,7 @@ SAVED = {
     "pipes": each_line("| {} | {} |"),
     "trailing commas": each_line("{},{},,"),
     "one trailing comma": CLEAN.replace("30", "30,"),
+    "empty last column": "# t,v,note\n" + each_line("{},{},", CLEAN[4:]),
     "empty first column": each_line(",{},{}"),
     "crlf and bom": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),

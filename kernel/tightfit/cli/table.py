@@ -7,6 +7,7 @@ option that settles it. Each keyword here stands for the option of the same name
 import codecs
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress, pairwise, repeat, takewhile
 
 import numpy as np
@@ -147,7 +148,8 @@ def _read(
     if grid is None:
         grid = np.array([row if len(row) == count else (row + [""] * count)[:count] for row in rows], object)
     filled = [i for i, column in enumerate(grid.T) if not rows or any(map(str.strip, column))]
-    headers = layout.find_headers(text[top : at[body.start]], delimiter, filled[-1] + 1)
+    named = partial(layout.find_headers, text[top : at[body.start]], delimiter)
+    headers = named(filled[-1] + 1) or named(count)  # an empty last column may have a name
     kept = slice(0 if any(any(row[: filled[0]]) for row in headers) else filled[0], filled[-1] + 1)
     table = Table([row[kept] for row in headers], at[body] + 1, grid[:, kept], mark, bool(decimal), len(text))
     _check_rows(table, shape, rows)
