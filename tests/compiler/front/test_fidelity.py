@@ -145,14 +145,35 @@ def test_terms_show_at_any_scale_and_tails_raise_no_alarm(x):
     assert (tf.Fitter(peak, x).kind, tf.Fitter(step, x).kind) == ("python", "traced")
 
 
+class Constants:
+    gain = 2.0
+
+
 class Lab:
     gain = 2.0
+
+    def __init__(self):
+        self.stage = Stage()
+        self.stage.gain = 1.5
 
     def __call__(self, x, a):
         return a * self.scaled(x - x.mean())
 
     def scaled(self, x):
-        return self.gain * GAIN * x
+        return self.gain * self.stage.total * x
+
+
+class Stage:
+    __slots__ = ("gain",)
+
+    @property
+    def total(self):
+        return self.gain * GAIN
+
+
+class Doubled(Lab):
+    def scaled(self, x):
+        return 2 * super().scaled(x)
 
 
 def centred(x, a, gain=1.0):
@@ -164,9 +185,11 @@ def centred(x, a, gain=1.0):
     [
         lambda lab: lambda x, a: a * GAIN * x * TABLE * SETTINGS["gain"] * lab.gain,
         lambda lab: lambda x, a: a * GAIN * math.sin(x) * TABLE[0] * lab.gain,
-        lambda lab: lambda x, a: a * np.cumsum(TABLE) * SETTINGS["gain"] * Lab.gain + centred(x, a),
+        lambda lab: lambda x, a: a * np.cumsum(TABLE) * SETTINGS["gain"] * Constants.gain + centred(x, a),
         lambda lab: partial(centred, gain=TABLE),
         lambda lab: lab,
+        lambda lab: Doubled(),
+        lambda lab: lambda x, a: 2 * lab(x, a),
         lambda lab: lambda x, a, own=SimpleNamespace(lab=lab): a * own.lab.scaled(x.cumsum()),  # noqa: B008
         lambda lab: np.vectorize(lambda x, a: a * GAIN * special.j0(x)),
     ],
@@ -176,10 +199,11 @@ def test_a_result_keeps_its_curve(make, monkeypatch):
     model = make(lab := Lab())
     results = tf.fit(model, X, np.sin(X)), tf.Fitter(model, X).fit_many([np.sin(X)])
     expected = results[0].values[0] * fitted_curve(model, X, 1)[1]
-    TABLE[:], lab.gain = 3, 5.0
+    TABLE[:], lab.gain, lab.stage.gain = 3, 5.0, 4.0
     for scope, name in (globals(), "GAIN"), (SETTINGS, "gain"):
         monkeypatch.setitem(scope, name, 7.0)
-    monkeypatch.setattr(Lab, "gain", 9.0)
+    for kind in Lab, Constants:
+        monkeypatch.setattr(kind, "gain", 9.0)
     for result in (*results, pickle.loads(pickle.dumps(results[0]))):
         np.testing.assert_allclose(result.curve().ravel(), expected, 1e-9)
 

@@ -1,6 +1,7 @@
 """A copy of a model with its own surroundings: it changes nothing outside, and nothing outside changes it."""
 
 import copy
+from abc import ABCMeta
 from collections import deque
 from functools import partial
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -13,9 +14,7 @@ from .surroundings import Surroundings, members
 
 
 def detached(model: Any) -> Any:
-    copier = _Copier(Surroundings(model))
-    is_object = not isinstance(model, type) and is_users(type(model).__call__)
-    return copier(MethodType(type(model).__call__, model), True) if is_object else copier(model)
+    return _Copier(Surroundings(model))(model)
 
 
 class _Copier:
@@ -24,9 +23,10 @@ class _Copier:
     def __init__(self, surroundings: Surroundings) -> None:
         self.reached, self.attributes = surroundings.reached, surroundings.attributes
         self.copies: dict[int, Any] = {}
+        self.subclasses: dict[type, type] = {}
 
-    def __call__(self, value: Any, wanted: bool = False) -> Any:
-        if id(value) not in self.copies and (wanted or id(value) in self.reached):
+    def __call__(self, value: Any) -> Any:
+        if id(value) not in self.copies and id(value) in self.reached:
             self.copies[id(value)] = self._copy(value)
         return self.copies.get(id(value), value)
 
@@ -56,15 +56,12 @@ class _Copier:
             return np.vectorize(self(value.pyfunc), **options)
         if kind is set or (hasattr(kind, "__array__") and hasattr(kind, "copy")):
             return value.copy()
-        if kind is type and not is_library(value):
-            return self._class(value)
-        is_ordinary = (
-            kind.__new__ is object.__new__ and not is_library(kind) and not hasattr(kind, "__slots__")
-        )
-        if kind is SimpleNamespace or (kind is ModuleType and not is_library(value)) or is_ordinary:
-            return (
-                value if hasattr(kind, "__del__") else self._object(value)
-            )  # a copy would close what it holds
+        if kind in (property, staticmethod, classmethod):
+            return value.getter(self(value.fget)) if kind is property else kind(self(value.__func__))
+        if isinstance(value, type):
+            return self._subclass(value) if self._is_namespace(value) else value
+        if kind is SimpleNamespace or (kind is ModuleType and not is_library(value)) or _is_ordinary(kind):
+            return self._object(value)
         return value
 
     def _function(self, function: FunctionType) -> FunctionType:
@@ -83,20 +80,33 @@ class _Copier:
         return twin
 
     def _object(self, value: Any) -> Any:
-        kind: Any = type(value)
+        kind: Any = self._subclass(type(value)) if _is_ordinary(type(value)) else type(value)
         twin = self._begin(value, kind.__new__(kind))
-        vars(twin).update(vars(value))
-        for name, member in members(value, self.attributes).items():
-            if name in vars(value) or not hasattr(type(member), "__get__"):
-                vars(twin)[name] = self(member)
-            elif is_users(member):
-                vars(twin)[name] = MethodType(self(member), twin)
+        state: Any = object.__getstate__(value) if _is_ordinary(type(value)) else vars(value)
+        for part in state if isinstance(state, tuple) else [state]:  # its dict, and its slots
+            for name, member in (part or {}).items():
+                object.__setattr__(twin, name, self(member) if name in self.attributes else member)
         return twin
 
-    def _class(self, kind: type) -> type:
-        """Only one that serves as a namespace is copied. Objects must keep their classes."""
-        data = {n: v for n, v in members(kind, self.attributes).items() if not hasattr(type(v), "__get__")}
-        if not data or any(isinstance(value, kind) for value in self.reached.values()):
-            return kind
-        self._begin(kind, kind)
-        return type(kind.__name__, (kind,), {name: self(value) for name, value in data.items()})
+    def _is_namespace(self, kind: type) -> bool:
+        """Whether a class only holds data. `super` and `isinstance` need any other to stay itself."""
+        if not _is_ordinary(kind) or any(kind in type(value).__mro__ for value in self.reached.values()):
+            return False
+        named = members(kind, self.attributes).values()
+        return bool(named) and not any(hasattr(type(member), "__get__") for member in named)
+
+    def _subclass(self, kind: type) -> type:
+        if kind not in self.subclasses:
+            self.subclasses[kind] = twin = type(kind)(kind.__name__, (kind,), {"__slots__": ()})
+            for name, member in members(kind, self.attributes).items():
+                if not name.startswith("__") or name == "__call__":
+                    setattr(twin, name, self(member))
+        return self.subclasses[kind]
+
+
+def _is_ordinary(kind: type) -> bool:
+    """Whether a class is the user's, and runs nothing when it is subclassed or an object comes or goes."""
+    hooks = members(kind, ("__del__", "__init_subclass__"))
+    return (
+        type(kind) in (type, ABCMeta) and kind.__new__ is object.__new__ and not (is_library(kind) or hooks)
+    )

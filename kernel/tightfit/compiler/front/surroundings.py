@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from functools import lru_cache, partial
 from itertools import pairwise
 from operator import attrgetter
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,10 +87,12 @@ def _items(container: Any) -> Iterable[Any]:
 
 
 def members(holder: Any, names: Iterable[str]) -> dict[str, Any]:
-    """Those attributes of a module, a class or an object that it has, found without running its code."""
+    """Those of these attributes that a module, a class or an object has, found without running its code."""
     classes = (holder if isinstance(holder, type) else type(holder)).__mro__
     scopes = [getattr(holder, "__dict__", {}), *(vars(kind) for kind in classes if not is_library(kind))]
-    return {name: scope[name] for scope in reversed(scopes) for name in scope.keys() & names}
+    found = {name: scope[name] for scope in reversed(scopes) for name in scope.keys() & names}
+    slots = [name for name, member in found.items() if type(member) is MemberDescriptorType]
+    return found | {name: getattr(holder, name, None) for name in slots}
 
 
 class Surroundings:
