@@ -97,7 +97,11 @@ class _Copier:
 
     def _subclass(self, kind: type) -> type:
         if kind not in self.subclasses:
-            self.subclasses[kind] = twin = type(kind)(kind.__name__, (kind,), {"__slots__": ()})
+            bases = (
+                kind,
+                *map(self._subclass, filter(_is_ordinary, kind.__bases__)),
+            )  # where `super` looks next
+            self.subclasses[kind] = twin = type(kind)(kind.__name__, bases, {"__slots__": ()})
             for name, member in members(kind, self.attributes).items():
                 if not name.startswith("__") or name == "__call__":
                     setattr(twin, name, self(member))

@@ -127,7 +127,7 @@ class Surroundings:
         self._holders.append(value)
         if not is_users(value):
             self._opaque |= is_library(type(value)) and not hasattr(value, "__dict__")
-            return members(value, self.attributes).values()
+            return *members(value, self.attributes).values(), *type(value).__mro__[1:-1]  # bases, for `super`
         self._habits.append(habits := _habits(value.__code__))
         self.attributes |= habits.attributes
         named = [part for holder in self._holders for part in members(holder, habits.attributes).values()]
