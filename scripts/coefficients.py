@@ -3,13 +3,15 @@
 Usage: python scripts/coefficients.py > kernel/tightfit/core/elementary/coefficients.py
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import groupby
 
 from mpmath import mp, mpf
 
 mp.dps = 80
-GRID = 1000  # even, so that no point falls on the removable singularity in the middle of an interval
+# Points of a grid: even, so that none falls on the removable singularity in the middle of an interval.
+GRID, COARSE_GRID = 1000, 120
 
 # A form gives, at a point, the polynomial's argument, its ideal value, and the change in that value that
 # would make a relative error of 1 in the function.
@@ -58,10 +60,50 @@ def erfc(t: mpf) -> tuple[mpf, mpf, mpf]:
     return t, denominator - float(mp.sqrt(mp.pi)) * x, denominator
 
 
-def minimax(form: Form, low: float, high: float, count: int) -> tuple[list[float], mpf]:
+def log_gamma(t: mpf) -> tuple[mpf, mpf, mpf]:
+    """log Γ(2 + t) = t P(t)"""
+    return t, mp.loggamma(2 + t) / t, mp.loggamma(2 + t) / t
+
+
+def j0_near(x: mpf) -> tuple[mpf, mpf, mpf]:
+    """J₀(x) = 1 + x² P(x²/32 - 1)"""
+    return x**2 / 32 - 1, (mp.j0(x) - 1) / x**2, 1 / (1 + x**2)
+
+
+def j1_near(x: mpf) -> tuple[mpf, mpf, mpf]:
+    """J₁(x) = x P(x²/32 - 1)"""
+    return x**2 / 32 - 1, mp.j1(x) / x, 1 / (2 + x**2)
+
+
+@cache
+def hankel(order: int, u: mpf) -> mp.mpc:
+    """P + iQ at x = 8/u."""
+    with mp.workdps(30):
+        x = 8 / u
+        return mp.hankel1(order, x) * mp.sqrt(mp.pi * x / 2) * mp.expj(mp.pi * (2 * order + 1) / 4 - x)
+
+
+def named(name: str, text: str, form: Form) -> Form:
+    form.__name__, form.__doc__ = name, text
+    return form
+
+
+def bessel(n: int) -> list[tuple[Form, float, float, int]]:
+    near = lambda x: (x**2, mp.besseli(n, x) / x**n, mp.besseli(n, x) / x**n)
+    far = lambda u: (u, mp.besseli(n, 16 / u) * mp.exp(-16 / u) * mp.sqrt(16 / u), mpf(0.4))
+    even, odd = lambda u: (u**2, hankel(n, u).real, mpf(1)), lambda u: (u**2, hankel(n, u).imag / u, mpf(1))
+    return [
+        (named(f"j{n}_p", f"Hankel's P{n}(8/u) = P(u²)", even), 0, 1, 12),
+        (named(f"j{n}_q", f"Hankel's Q{n}(8/u) = u P(u²)", odd), 0, 1, 12),
+        (named(f"i{n}_near", f"I{n}(x) = {'x ' * n}P(x²)", near), 0, 16, 20),
+        (named(f"i{n}_far", f"I{n}(x) = e^x P(u)/√x, u = 16/x", far), 0, 1, 14),
+    ]
+
+
+def minimax(form: Form, low: float, high: float, count: int, size: int) -> tuple[list[float], mpf]:
     """`count` coefficients by Remez's exchange on a Chebyshev grid, and the error before they are rounded."""
-    grid = [form(low + (high - low) * mp.sinpi((i + mpf(0.5)) / (2 * GRID)) ** 2) for i in range(GRID)]
-    nodes = [(2 * i + 1) * GRID // (2 * count + 2) for i in range(count + 1)]
+    grid = [form(low + (high - low) * mp.sinpi((i + mpf(0.5)) / (2 * size)) ** 2) for i in range(size)]
+    nodes = [(2 * i + 1) * size // (2 * count + 2) for i in range(count + 1)]
     for _ in range(50):
         rows = [grid[node] for node in nodes]
         system = [[x**j for j in range(count)] + [(-1) ** i * unit] for i, (x, _, unit) in enumerate(rows)]
@@ -85,6 +127,10 @@ def split(value: mpf, *widths: int) -> tuple[float, ...]:
     return tuple(parts)
 
 
+def show(name: str, text: str, numbers: Iterable[mpf]) -> None:
+    print(f"\n# {text}", f"{name.upper()} = (", *[f"    {float(value)}," for value in numbers], ")", sep="\n")
+
+
 def main() -> None:
     print('"""Written by scripts/coefficients.py. Polynomials are minimax, with the constant term first."""')
     print("\n# Sums of parts. Trailing zeros make a first part's small multiples exact, even with no fma.")
@@ -92,7 +138,7 @@ def main() -> None:
     print(f"HALF_PI_PARTS = {split(mp.pi / 2, 43, 53, 53)}")
     print(f"TWO_THIRDS_PARTS = {split(mpf(2) / 3, 53, 53)}")
     print(f"\nSQRT_PI = {float(mp.sqrt(mp.pi))}")
-    for form, low, high, count in [
+    elementary = [
         (exp, -0.3466, 0.3466, 10),
         (log, 0, 0.1716, 7),
         (long_log, 0, 0.1716, 7),
@@ -101,10 +147,14 @@ def main() -> None:
         (arctan, 0, 0.5, 12),
         (erf, 0, 1, 12),
         (erfc, -0.6, 0.867, 23),
-    ]:
-        coefficients, error = minimax(form, low, high, count)
-        print(f"\n# {form.__doc__}, on [{low}, {high}], to {float(error):.0e}")
-        print(f"{form.__name__.upper()} = (", *[f"    {value}," for value in coefficients], ")", sep="\n")
+    ]
+    special = [(log_gamma, -0.5, 0.5, 18), (j0_near, 0, 8, 15), (j1_near, 0, 8, 16), *bessel(0), *bessel(1)]
+    for forms, size in (elementary, GRID), (special, COARSE_GRID):
+        for form, low, high, count in forms:
+            coefficients, error = minimax(form, low, high, count, size)
+            show(form.__name__, f"{form.__doc__}, on [{low}, {high}], to {float(error):.0e}", coefficients)
+    weights = (mp.exp(-((mpf(k) / 4) ** 2)) / mp.pi / (1 if k else 2) for k in range(28))
+    show("faddeeva_weights", "exp(-t²)/π at t = 0, ¼, ½, …, and half of that at 0", weights)
 
 
 if __name__ == "__main__":
