@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numba import njit
 
 import tightfit as tf
 from test_workloads import fitter, scipy_fit
@@ -47,10 +48,12 @@ def test_likelihoods_and_options(name, race, record):
         )
 
 
+@njit
 def decay_by_points(x, a, tau, c):
     return a * math.exp(-x / tau) + c
 
 
+@njit
 def gauss_by_points(x, a, m, s, c):
     return a * math.exp(-(((x - m) / s) ** 2) / 2) + c
 

@@ -5,6 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
+from scipy import special
 
 import tightfit as tf
 from tightfit import Status, models
@@ -72,11 +74,15 @@ def bounded(rng):
 
 
 def correlated(rng):
-    """A covariance matrix, a captured array and a captured number."""
-    x = np.linspace(0, 4, 37)
+    """A covariance matrix, a captured array and number, a table, a special function, and a mean of x."""
+    x, knots = np.linspace(0, 4, 37), np.linspace(-1, 1.5, 23) ** 3
     shape, power = np.cos(5 * x), 1.7
     covariance = 0.02**2 * 0.6 ** abs(np.subtract.outer(np.arange(37), np.arange(37)))
-    model = lambda x, a, tau, b: a * np.exp(-((x / tau) ** power)) + b * shape
+
+    def model(x, a, tau, b):
+        line = special.voigt_profile(x - x.mean(), max(tau, 0.1), 0.3)
+        return a * np.exp(-((x / tau) ** power)) + b * (shape + line + np.interp(x / tau, knots, knots**2))
+
     y = rng.multivariate_normal(model(x, 2, 1.5, 0.2), covariance)
     return Case(tf.Fitter(model, x, sigma=covariance), [Curve(x, y, None)])
 
@@ -89,6 +95,7 @@ def resonance(rng):
     return Case(tf.Fitter(model, x, skip_nan=True, information="observed"), [Curve(x, y, None)])
 
 
+@njit
 def kinked(x, corner, slope, level):
     if x < corner:
         return level

@@ -52,7 +52,7 @@ def running_sum(t, amplitude, tau, offset):
 
 
 def by_points(t, amplitude, tau, offset):
-    return amplitude * math.exp(-t / tau) + offset
+    return amplitude * math.exp(-t / tau) + offset * (int(t) > -100)
 
 
 class Case(NamedTuple):

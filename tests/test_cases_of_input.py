@@ -23,14 +23,17 @@ def z(count):
 LINE = 1 + 2 * X + 0.1 * z(21)
 
 
-def test_a_negative_power_of_an_integer():
+@pytest.mark.parametrize("kind", ["traced", "pointwise"])
+def test_a_negative_power_of_an_integer(kind):
+    by_points = kind == "pointwise"
+
     def series(x, a, w, c):
-        for n in range(1, 5):
+        for n in range(1, 5 + (int(x) > 100 if by_points else 0)):
             c += a * n**-2 * math.sin(n * w * x)
         return c
 
     result = tf.fit(series, T, [series(t, 2, 2, 0.5) for t in T] + 0.02 * z(50), (0, 2.05, 0))
-    assert result.kind == "pointwise"
+    assert result.kind == kind
     assert result.values == pytest.approx([2.000106, 1.998760, 0.501768], abs=2e-6)
     assert result["w"].error == pytest.approx(0.000552, abs=1e-6)
 

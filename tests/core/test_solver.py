@@ -170,7 +170,7 @@ def test_complex_data_match_the_reference(derivatives, seed):
 @given(seeds, st.sampled_from(["pointwise", "python"]))
 def test_models_that_cannot_be_traced_match_the_reference(seed, kind):
     def pointwise(x, c, a, m):
-        return c + a * np.exp(-((x - 1 - m) ** 2)) if x > -100 else c
+        return c + a * np.exp(-((x - 1 - m) ** 2)) if int(x) > -100 else c
 
     c = case(3, seed)
     y, model = noisy(c), pointwise if kind == "pointwise" else lambda x, *p: c.model(x[::-1], *p)[::-1]

@@ -37,10 +37,16 @@ def whole_curve(t, a, tau, c):
 
 
 def ripples(t, a, tau, c):
-    """It is slow."""
-    for k in range(10):
+    """It is slow, and compiled point by point."""
+    for k in range(10 + (int(t) > 100)):
         c += 1e-9 * math.sin(k * t * tau)
     return a * math.exp(-t / tau) + c
+
+
+def measured(t, a, shift, c):
+    from scipy.special import erfcx
+
+    return a * np.interp(t - shift, X - 1, 1 / X**2) + c * erfcx(t / max(a, 1)) + t / t.max() / 8
 
 
 def numbers(result):
@@ -56,6 +62,7 @@ def traced():
         "new result": numbers(fitter.fit(Y, START)),
         "out": numbers(fitter.fit(Y, START, out=fitter.fit(2 * Y, START))),
         "formula": numbers(tf.fit("a/(1+x/b)^2 + c*cos(x/9)", X, Y, START, sigma=0.01 + X / 100)),
+        "table": numbers(tf.fit(measured, X, 2 / (0.7 + X) ** 2 + NOISE, (2, 0.1, 0), sigma=0.02)),
         "guess": numbers(tf.fit(tf.models.exponential, X, Y)),
     }
 

@@ -12,7 +12,7 @@ from tightfit.compiler import machine
 FIT = """
 import math, numpy as np, tightfit as tf
 x = np.linspace(1, 2, 20)
-for model in "a*x^2+b", lambda x, a, b: a * math.hypot(x * x, 0) + b:
+for model in "a*x^2+b", lambda x, a, b: a * math.hypot(x * x, int(x) // 9) + b:
     print(tf.fit(model, x, 3 * x**2 + 1).values.round(9).tolist())
 """
 CACHED_CALLER = """

@@ -14,6 +14,7 @@ from ..fitting import curves
 from ..fitting.arrays import numbers, predictors
 from ..fitting.parameters import Limits
 from ..fitting.problem import Problem
+from ..fitting.setup import with_x
 from ..fitting.weights import UNKNOWN
 from .noise import Noise, channels, joined
 
@@ -118,4 +119,4 @@ def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
     points = predictors(tuple(new.reshape(*rows, -1)) if rows else new.ravel(), skip_nan=True)
     same = points.values.shape == old.shape  # then the weights can stay, and with them the compiled code
     weights = problem.parts.weights if same else UNKNOWN
-    return problem.changed(x=points, weights=weights), new.shape[len(rows) :]
+    return with_x(problem, points, weights), new.shape[len(rows) :]

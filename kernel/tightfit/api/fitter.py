@@ -94,7 +94,8 @@ class Fitter:
         if sigma is not None or (x is not None and out is None):
             x, sigma = own_copy(x), own_copy(sigma)
             source = Deferred(problem.names, with_data, (problem, x, sigma))
-        if not attempt(self._direct, self._plan, y, start, x, buffer, None, sigma):
+        traced_again = x is not None and problem.model.tied
+        if traced_again or not attempt(self._direct, self._plan, y, start, x, buffer, None, sigma):
             return self._convert_and_fit(y, start, x, sigma, out)
         if out is None:
             return Result(source, buffer, y.flatten())

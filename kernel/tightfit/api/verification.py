@@ -73,7 +73,7 @@ def _problem(
     """As a fit would have it, but with nothing compiled."""
     options = checked(given)
     points = predictors(x, options.skip_nan)
-    model = describe(function, points.values, None if by_name(values) else np.size(values))
+    model = describe(function, points.values, None if by_name(values) else np.size(values), points.shape)
     complex_data = np.iscomplexobj(y)
     data, mask = numbers("y", y, complex if complex_data else float)
     if not fits_shape(data.shape, points):

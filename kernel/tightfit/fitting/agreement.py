@@ -85,7 +85,7 @@ def _probes(problem: Problem) -> Iterator[tuple[Problem, np.ndarray]]:
         x = x[..., np.linspace(0, problem.count - 1, POINTS[model.kind]).astype(int)].copy()
         near = problem.changed(x=Predictors(x, x.shape[-1:], None), weights=UNKNOWN)
     middles = np.reshape([low + span / 2 for low, span in ranges], (*x.shape[:-1], 1))
-    far = near.changed(x=near.parts.x._replace(values=middles + 7.3 * (x - middles)))
+    far = near if model.tied else near.changed(x=near.parts.x._replace(values=middles + 7.3 * (x - middles)))
 
     def value(default: float, scaled: bool, signed: bool) -> float:
         (low, span), u = draw.choice(ranges), draw.uniform(0.1, 0.9)

@@ -12,7 +12,7 @@ from .arrays import Predictors, predictors
 from .options import checked
 from .parameters import as_start, by_name, check_start, index, limits, named_start, single
 from .problem import Parts, Problem
-from .weights import weights
+from .weights import Weights, weights
 
 
 def set_up(
@@ -31,7 +31,7 @@ def set_up(
     options = checked(given)
     points = predictors(x, options.skip_nan)
     size = None if hint is None or by_name(hint) else np.size(hint)
-    model = describe(function, points.values, size)
+    model = describe(function, points.values, size, points.shape)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
     while model.kind != "python":
         problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
@@ -80,14 +80,22 @@ def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
             f"x has shape {points.values.shape}, with other predictors than {old.x.values.shape} has"
         )
     if sigma is not None:
-        return problem.changed(x=points, weights=weights(sigma, None, old.options, points))
+        return with_x(problem, points, weights(sigma, None, old.options, points))
     found = old.weights.of_all or old.weights
     if (found.each is not None or found.covariance is not None) and points.values.shape != old.x.values.shape:
         name = "trials" if old.options.noise == "binomial" else "sigma"
         raise ValueError(f"x has {points.values.shape[-1]} points, but {name} was given for {problem.count}")
-    return problem.changed(
-        x=points, weights=found if points.missing is None else found.without(points.missing)
-    )
+    return with_x(problem, points, found if points.missing is None else found.without(points.missing))
+
+
+def with_x(problem: Problem, x: Predictors, found: Weights) -> Problem:
+    """A model that is tied to its x is traced again."""
+    if not problem.model.tied or np.array_equal(x.values, problem.parts.x.values):
+        return problem.changed(x=x, weights=found)
+    moved = problem.changed(model=problem.model.at(x.values), x=x, weights=found)
+    while moved.model.kind != "python" and not agrees(moved):
+        moved = moved.changed(model=moved.model.demoted(x.values))
+    return moved
 
 
 def example_values(model: Model, start: Any) -> np.ndarray:

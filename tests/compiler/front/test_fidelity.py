@@ -37,13 +37,19 @@ SHARED = [
 NUMPY = [
     *("np.exp(-{0}**2)", "np.sin({0})", "np.tanh({0})", "np.sqrt(abs({0}))", "np.log1p({0}**2)"),
     *("np.where({0} > 1.2, {0}, {1})", "np.maximum({0}, {1})", "np.clip({0}, -1, 2)", "np.hypot({0}, {1})"),
-    *("np.polyval([{0}, 2, {1}], x)", "1 + special.erf({0})", "np.sinc({0})", "np.arctan2({0}, 1.5)"),
+    *("np.polyval([a, 2, c], {0})", "1 + special.erf({0})", "np.sinc({0})", "np.arctan2({0}, 1.5)"),
     *(
         "np.real(np.exp(1j * {0}))",
         "np.select([x < 1.05, x < 3.05], [{0}, {1}], 0.5)",
         "np.floor({0} + 0.013)",
     ),
     *("np.asarray(x) * {0}", "np.heaviside(x - 2.01, 0.5) * {0}", "{0} + np.zeros_like(x)"),
+]
+WHOLE = [
+    *("{0} * x.max()", "{0} + np.gradient(x**2)", "{0} * x[::-1]", "{0} / len(x)", "max(a, 0.3) * {0}"),
+    *("({0} if b > 0.4 else {1})", "math.cos(c) * {0}", "np.interp({0}, [-1, 0.2, 3], [2, -1, 0.5])"),
+    *("special.j0({0})", "special.wofz({0} + 0.5j).real", "special.gammaln(1 + {0}**2)"),
+    *("np.sum(np.sin(np.outer(x + {0}, [a, b])), axis=1)", "np.array([a, b])[(x > 2).astype(int)] * {0}"),
 ]
 SLY = [
     *(
@@ -76,7 +82,7 @@ def drawn(seed, idioms):
 @pytest.mark.parametrize(
     ("idioms", "kinds", "seed"),
     [
-        *((SHARED + NUMPY, {"traced"}, seed) for seed in range(12)),
+        *((SHARED + NUMPY + WHOLE, {"traced"}, seed) for seed in range(12)),
         *((NUMPY + 2 * SLY, {"traced", "pointwise", "python"}, seed) for seed in range(6)),
         *((SHARED[:-1] + 3 * MATH, {"traced", "pointwise"}, seed) for seed in range(8)),
     ],
@@ -95,7 +101,7 @@ def taylor(x, a, b):
     total, factorial = 0.0, 1
     for k in range(1, 30):
         factorial *= k
-        total += math.fabs(b * x) ** k / factorial
+        total += math.fabs(b * int(x)) ** k / factorial
     return a * total
 
 
@@ -108,7 +114,7 @@ def folded(x, a, period):
 @pytest.mark.parametrize(
     ("model", "kind"),
     [
-        (lambda x, a, b: a * math.exp(-b * x) * 10**20 / 3**45, "pointwise"),
+        (lambda x, a, b: a * math.exp(-b * int(x)) * 10**20 / 3**45, "pointwise"),
         (lambda x, a, b: a * (int(x) + 2) ** -2 + b * 10 ** (int(x) + 17) / 1e20, "pointwise"),
         (lambda x, a, b: (a, b, a, 0.0, b)[2 ** (int(x) % 3)], "pointwise"),
         (folded, "pointwise"),

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import re
 from functools import partial, wraps
 
 import cloudpickle
@@ -9,7 +10,7 @@ import numba
 import numpy as np
 import pytest
 from numpy import asarray
-from scipy import integrate, special
+from scipy import integrate, interpolate, special
 
 from emitted import Compiled
 from tightfit.compiler.front import describe
@@ -18,6 +19,20 @@ X = np.linspace(0.0, 3.0, 13)
 XY = np.array([X, np.cos(X)])
 BACKGROUND = np.sin(X)
 TABLE = np.array([0.5, -1.0, 2.0])
+GROUP, DESIGN = np.arange(13) % 3, np.array([X**2, BACKGROUND]).T
+KNOTS = np.geomspace(0.6, 2.9, 40) - 1.1
+VALUES = np.cos(2 * np.pi * (KNOTS - KNOTS[0]) / np.ptp(KNOTS))
+SPLINES = {
+    "cubic": interpolate.CubicSpline(KNOTS, VALUES),
+    "periodic": interpolate.CubicSpline(KNOTS, VALUES, bc_type="periodic"),
+    "pchip": interpolate.PchipInterpolator(KNOTS, VALUES),
+    "akima": interpolate.Akima1DInterpolator(KNOTS, VALUES),
+    "bernstein": interpolate.BPoly.from_power_basis(interpolate.CubicSpline(KNOTS[::5], VALUES[::5])),
+    "b-spline": interpolate.make_interp_spline(KNOTS[::5], VALUES[::5], 5),
+    "smoothed": interpolate.UnivariateSpline(KNOTS, VALUES, s=0.01, ext="const"),
+    "interp1d": interpolate.interp1d(KNOTS, VALUES, fill_value="extrapolate"),
+    "cubic interp1d": interpolate.interp1d(KNOTS, VALUES, "cubic", bounds_error=False, fill_value=(1, 2)),
+}
 
 
 def helper(x, rate):
@@ -42,6 +57,9 @@ class Device:
     def clipped(self, x, a, b):
         return self.gain * a if x > b else x
 
+    def stepped(self, x, a, b):
+        return self.gain * a * int(x) + b
+
     def __call__(self, x, a, b):
         return self.response(np.array(x), a, b) + 1
 
@@ -51,6 +69,58 @@ class Knee:
 
     def __call__(self, x, a, b):
         return a if x < self.corner else b
+
+
+class Staircase:
+    step = 1.2
+
+    def __call__(self, x, a, b):
+        return a * int(x / self.step) + b
+
+
+class Template:
+    def __init__(self, spline):
+        self.spline = spline
+
+    def __call__(self, x, a, b):
+        return a * self.spline(x / a - b)
+
+
+def folded(x, a, b, *, least=0.25):
+    while x > b:
+        x -= max(b, least)
+    return a * x
+
+
+def checks(x, a, b):
+    if a < 0 or b < 0:
+        raise ValueError("negative")
+    if b > 0.9:
+        a, b = b, a
+    y = a * np.exp(-b * x)
+    if not a < 1.35:
+        y += x
+    return y
+
+
+def floors(x, a, b):
+    y = a - x
+    y[np.where(y < b)] = b
+    return y
+
+
+def delayed(x, a, b):
+    x = x - x[1]
+    y = np.zeros_like(x)
+    y[x > b] = a * np.exp(b - x[x > b])
+    y[:2] = a
+    return y
+
+
+def keeps_a_view(x, a, b):
+    backwards = x[::-1]
+    x -= x.mean()
+    return a * backwards + b * x**2
 
 
 def decorated(function):
@@ -159,48 +229,104 @@ TRACED = {
     "full_like": lambda x, a, b: np.full_like(x, a) + b * np.ones_like(x),
     "special": lambda x, a, b: special.erf(a * x) + special.expit(b * x),
     "ufunc": special.xlogy,
-}
-POINTWISE = {
+    "bessel": lambda x, a, b: a * special.j0(b * x) + np.i0(a * x),
+    "round": lambda x, a, b: a * np.round(x, 1) + b * np.isclose(x, 1),
+    # Python's own functions and branches
     "if": lambda x, a, b: a * x if x < b else a * b,
-    "math": lambda x, a, b: a * math.exp(-x / b) + math.gamma(b + x) + math.atan2(x, a) + math.erf(x),
-    "math of a parameter": lambda x, a, b: np.exp(-a * x) / math.sqrt(b),
-    "cmath": lambda x, a, b: a * cmath.exp(1j * b * x),
+    "if on a parameter": lambda x, a, b: a * BACKGROUND + x if b > 0.7 else x,
+    "ifs in a row": checks,
+    "math": lambda x, a, b: a * math.exp(-x / b) + math.gamma(b + x) + math.atan2(x, a) + math.log(x + a, 3),
+    "math of a parameter": lambda x, a, b: np.exp(-a * x) / math.sqrt(b) + float(a),
+    "cmath": lambda x, a, b: a * cmath.exp(1j * b * x) + cmath.sqrt(x - a),
+    "many maxima": lambda x, a, b: sum(max(1e-15, a - k / 9) * min([b, k, a]) for k in range(20)) * x,
+    "float as a type": lambda x, a, b: max(a, b) * np.asarray(x, float) * isinstance(2.0, float),
     "helper": lambda x, a, b: a * ramp(x, b) + ramp(x),
-    "njit": jitted,
-    "njit helper": lambda x, a, b: jitted(x, a, b) + 1,
     "numpy vectorize": np.vectorize(lambda x, a, b: a if x < b else x),
-    "numba vectorize": numba.vectorize(lambda x, a, b: a if x < b else 2 * x),
-    "method": Device().clipped,
-    "object": Knee(),
-    "partial": partial(keyword_only_branch, floor=0.5),
-    "star": lambda x, *p: p[0] if x < 1 else p[1],
-    "table": series,
+    "branching method": Device().clipped,
+    "branching object": Knee(),
+    "branching partial": partial(keyword_only_branch, floor=0.5),
+    "series": series,
+    "indices of a mask": floors,
+    # Tables
+    "interp": lambda x, a, b: a * np.interp(x - b, KNOTS, VALUES),
+    "interp on the grid": lambda x, a, b: a * np.interp(x * b, X, BACKGROUND, left=a, right=0),
+    "interp at x": lambda x, a, b: a * np.interp(x, KNOTS, VALUES + 2j * KNOTS) + b,
+    "interp of a parameter": lambda x, a, b: x * np.interp(a * b, KNOTS, VALUES),
+    "interp with a jump": lambda x, a, b: np.interp(x * a - b, [0, 1, 1, 2], [0, 1, 3, 5]),
+    "shifted knots": lambda x, a, b: a * np.interp(x, KNOTS + b - a / 3, VALUES),
+    "fitted knots": lambda x, a, b: np.interp(x, [0, 1, 2.5], [a, 0.5, b]),
+    "spline made inside": lambda x, a, b: a * interpolate.CubicSpline(KNOTS, VALUES)(x - b),
+    "slope of a spline": lambda x, a, b: SPLINES["cubic"](x - a, 1) + SPLINES["cubic"].derivative(2)(x * b),
+    **{name: Template(spline) for name, spline in SPLINES.items()},
+    # Short vectors
+    "components": lambda x, a, b: (np.array([a, 2, b]) * np.exp(-((x[:, None] - b * TABLE) ** 2))).sum(
+        axis=1
+    ),
+    "components as rows": lambda x, *p: np.mean(np.sin(np.array(p)[:, None] * x), axis=0),
+    "a long comb": lambda x, a, b: a * np.sum((np.asarray(x)[:, None] - (KNOTS + b)) ** 2, axis=1) / 99,
+    "outer": lambda x, a, b: np.exp(-np.outer(x, [a, b])) @ np.array([b, a]),
+    "outer difference": lambda x, a, b: np.prod(np.subtract.outer(x, [a, b]), -1),
+    "reshaped": lambda x, *p: np.max(x.reshape(-1, 1) * np.reshape(p, (1, 2)) - [0, -1], axis=1),
+    "stacked": lambda x, a, b: np.column_stack([x, x**2, BACKGROUND]).dot([a, b, a * b]),
+    "design matrix": lambda x, *p: DESIGN @ np.array(p) + np.dot(DESIGN, p) * x,
+    "picked": lambda x, a, b: np.array([a, b, 3])[GROUP] * np.exp(-x * np.take([b, a, a], GROUP)),
+    "norm": lambda x, a, b: np.linalg.norm([x - a, b * x], axis=0) + np.linalg.norm([a, b]),
 }
-PYTHON = {
+TIED = {
     "mean": lambda x, a, b: a * (x - x.mean()) + b,
-    "np.mean": lambda x, a, b: a * (x - np.mean(x)) + b,
+    "np.mean": lambda x, a, b: a * (x - np.mean(x**2)) + b,
     "asarray, then mean": lambda x, a, b: a * (x - np.asarray(x).mean()) + b,
     "first point": lambda x, a, b: a * (x - x[0]) + b,
     "reversed": lambda x, a, b: a * x[::-1] + b,
-    "cumsum": lambda x, a, b: np.cumsum(a * x) + b,
-    "accumulate": lambda x, a, b: np.add.accumulate(a * x) + b,
+    "a part": lambda x, a, b: a * x[:13] + b,
+    "gradient": lambda x, a, b: a * np.gradient(np.sin(x), x) + b * np.add.accumulate(x),
     "builtin max": lambda x, a, b: a * x / max(x) + b,
-    "convolve": lambda x, a, b: np.convolve(a * x + b, TABLE, "same"),
-    "interp": lambda x, a, b: a * np.interp(x - b, X, BACKGROUND),
+    "mean of a part": lambda x, a, b: a * x + b * np.where(x > 1, x, 0)[x > 2].mean(),
     "length": lambda x, a, b: a * x / len(x) + b,
     "branch on length": lambda x, a, b: a * x + b if len(x) < 100 else a * x,
     "arange": lambda x, a, b: a * np.arange(x.size) + b,
-    "crossed masks": crosses_masks,
-    "swallowed refusal": swallows,
+    "caught": swallows,
     "float32": lambda x, a, b: a * x.astype(np.float32) + b,
-    "bessel": lambda x, a, b: a * special.j0(b * x),
+    "rare mean": lambda x, a, b: a * (x - x.mean()) if b > 0.9 else a * x,
+    "another special function": lambda x, a, b: a * special.k0(x + 1) + b,
+    "indexed by x": lambda x, a, b: np.array([a, b, 0, 1])[x.astype(int)] + TABLE[(x > 1).astype(int)],
+    "table on x": lambda x, a, b: a * np.interp(x - b, x, BACKGROUND) + np.interp(x, x + b, BACKGROUND),
+    "centred polynomial": lambda x, *p: np.polynomial.chebyshev.chebval(x / x.max(), p),
+    "masks from the start": delayed,
+    "a view that follows": keeps_a_view,
+    "helper that needs an array": lambda x, a, b: a * jitted_loop(x, 2, 1) + b,
+}
+POINTWISE = {
+    "while": folded,
+    "integer": lambda x, a, b: a * TABLE[int(x) % 3] + math.gamma(b + x) + math.atan2(x, a) + math.erf(x),
+    "cmath": lambda x, a, b: a * cmath.exp(1j * b * round(x)),
+    "helper": lambda x, a, b: a * ramp(x, b) + ramp(int(x)),
+    "njit": jitted,
+    "njit helper": lambda x, a, b: jitted(x, a, b) + 1,
+    "numpy vectorize": np.vectorize(lambda x, a, b: a * int(x) + b),
+    "numba vectorize": numba.vectorize(lambda x, a, b: a if x < b else 2 * x),
+    "method": Device().stepped,
+    "object": Staircase(),
+    "partial": partial(folded, least=0.5),
+    "star": lambda x, *p: p[int(x > 1)],
+}
+PYTHON = {
+    "mean of the curve": lambda x, a, b: a * x - np.mean(b * x),
+    "first of the curve": lambda x, a, b: a * x - (b * x)[0],
+    "reversed curve": lambda x, a, b: (a * x)[::-1] + b,
+    "cumsum": lambda x, a, b: np.cumsum(a * x) + b,
+    "accumulate": lambda x, a, b: np.add.accumulate(a * x) + b,
+    "builtin max": lambda x, a, b: a * x / max(x + b),
+    "convolve": lambda x, a, b: np.convolve(a * x + b, TABLE, "same"),
+    "table of the curve": lambda x, a, b: np.interp(x - b, x, a * x),
+    "crossed masks": crosses_masks,
+    "all pairs": lambda x, a, b: a * np.exp(b * x[:, None] - x).sum(axis=0),
     "complex erf": lambda x, a, b: special.erf(a * x + 1j * b),
     "list": lambda x, a, b: [a * t + b for t in x],
     "quad by points": lambda x, a, b: integrate.quad(lambda t: a * math.exp(-b * t), 0, x)[0],
+    "ode": lambda x, a, b: integrate.solve_ivp(lambda t, y: -b * y, (0, 3), [a], t_eval=x).y[0],
     "njit mean": numba.njit(lambda x, a, b: a * (x - np.mean(x)) + b),
     "njit loop": jitted_loop,
-    "rare mean": lambda x, a, b: a * (x - x.mean()) if b > 100 else a * x,
-    "if and a column": lambda x, a, b: a * BACKGROUND + x if b > 0 else x,
     "long loop": lambda x, a, b: sum(a * np.cos(k * b * x) for k in range(2000)),
 }
 
@@ -214,13 +340,35 @@ def check_compiled(found, x):
     np.testing.assert_allclose(actual, expected, rtol=1e-13, atol=1e-14)
 
 
-@pytest.mark.parametrize("name", TRACED)
-def test_traced(name):
-    found = describe(TRACED[name], X, 2)
-    assert (found.kind, found.reason) == ("traced", "")
+def check_derivatives(found, x):
+    p = np.array([1.31, 0.83])[: len(found.names)]
+    slopes = [(found.function(x, *p + h) - found.function(x, *p - h)) / 2e-6 for h in 1e-6 * np.eye(len(p))]
+    kept = np.isfinite(slopes)
+    np.testing.assert_allclose(Compiled(found)(x, p)[1:][kept], np.array(slopes)[kept], rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("model", "tied"),
+    [*((model, False) for model in TRACED.values()), *((model, True) for model in TIED.values())],
+    ids=[*TRACED, *TIED],
+)
+def test_traced(model, tied):
+    found = describe(model, X, 2)
+    assert (found.kind, found.reason, found.tied) == ("traced", "", tied)
     with np.errstate(all="ignore"):
         check_compiled(found, X)
+        check_derivatives(found, X)
     assert X[-1] == 3.0
+
+
+def test_a_way_that_raises_is_nan():
+    assert np.isnan(Compiled(describe(checks, X))(X, [1, -1])[0]).all()
+
+
+def test_a_table_is_read_within_its_ends():
+    x = np.concatenate([KNOTS, np.nextafter(KNOTS, 9), np.nextafter(KNOTS, -9), [-np.inf, 1e300, np.nan]])
+    found = describe(lambda x, a: np.interp(a * x, KNOTS, VALUES, -7, 9), x)
+    np.testing.assert_allclose(Compiled(found)(x, [1])[0], found.function(x, 1), rtol=0, atol=1e-15)
 
 
 @pytest.mark.parametrize("name", POINTWISE)
@@ -235,8 +383,15 @@ def test_pointwise(name):
 def test_python(name):
     found = describe(PYTHON[name], X, 2)
     assert (found.kind, found.key) == ("python", ("python", 2))
-    assert found.reason.startswith("the model ")
+    assert re.fullmatch(r"the model [\w ,.'()]+", found.reason)
     assert found.function(X, 1.3, 0.8).shape == X.shape
+
+
+def shifts_rows(x, a, b):
+    u = x[0]
+    x[1] *= a
+    x -= b
+    return u * x[1]
 
 
 def unpacks(xy, a, b):
@@ -249,10 +404,19 @@ def unpacks(xy, a, b):
     [
         (unpacks, "traced"),
         (lambda x, a, b: a * x[0, :] + b * x[-1] * len(x), "traced"),
-        (lambda x, a, b: a * x[0] if x[1] > 0 else b, "pointwise"),
-        (lambda x, a, b: a * x[:, 0].sum() + b * x[1], "python"),
-        (lambda x, a, b: np.array([a, b]) @ x, "python"),
-        (lambda x, a, b: a * x.T[:, 0] + b, "python"),
+        (lambda x, a, b: a * x[0] if x[1] > 0 else b, "traced"),
+        (lambda x, a, b: a * int(x[0]) + b * x[1], "pointwise"),
+        (lambda x, a, b: a * x[:, 0].sum() + b * x[1], "traced"),
+        (lambda x, a, b: np.array([a, b]) @ x, "traced"),
+        (lambda x, a, b: a * x.T[:, 0] + b, "traced"),
+        (
+            lambda x, a, b: np.linalg.norm(np.array([[a, 1], [2, b]]) @ (x - np.array([[a], [b]])), axis=0),
+            "traced",
+        ),
+        (lambda x, a, b: np.linalg.norm((x.T - [a, b]) @ DESIGN[1:3], axis=1), "traced"),
+        (lambda x, a, b: a * (x - x.mean(axis=1, keepdims=True)).prod(axis=0) + b, "traced"),
+        (shifts_rows, "traced"),
+        (lambda x, a, b: a * x[0] + np.linalg.norm(b * x), "python"),
     ],
 )
 def test_several_predictors(model, kind):
@@ -269,7 +433,7 @@ def test_an_error_in_compiled_code_is_nan():
 
 
 def test_pointwise_code_stands_alone():
-    ir = describe(series, X).emit(True, 1).ir
+    ir = describe(lambda x, a: a * math.cos(TABLE[int(x)]), X).emit(True, 1).ir
     declared = [
         line.split("@")[1].split("(")[0].strip('"') for line in ir.splitlines() if line.startswith("declare")
     ]
@@ -280,8 +444,8 @@ def test_pointwise_code_stands_alone():
 
 
 def test_a_real_model_has_no_imaginary_part():
-    for model in TRACED["method"], POINTWISE["if"]:
-        out = Compiled(describe(model, X), central=True, channels=2)(X, [1, 2], [2, 3], [0, 1])
+    for model in TRACED["method"], POINTWISE["star"]:
+        out = Compiled(describe(model, X, 2), central=True, channels=2)(X, [1, 2], [2, 3], [0, 1])
         assert out.real.any()
         assert not out.imag.any()
 
@@ -291,7 +455,9 @@ def test_the_users_own_error_is_raised():
         describe(lambda x, a: a * misspelt(x), X)  # noqa: F821
 
 
-@pytest.mark.parametrize("model", ["a*erf(b*x)", TRACED["object"], POINTWISE["njit helper"], POINTWISE["if"]])
+@pytest.mark.parametrize(
+    "model", ["a*erf(b*x)", TRACED["object"], POINTWISE["njit helper"], TIED["table on x"]]
+)
 def test_functions_pickle(model):
     function = describe(model, X).function
     assert np.array_equal(cloudpickle.loads(cloudpickle.dumps(function))(X, 1.0, 2.0), function(X, 1.0, 2.0))

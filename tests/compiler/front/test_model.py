@@ -71,7 +71,7 @@ def test_captured_numbers_stay_out_of_the_key():
 
 
 def test_a_changed_global_is_never_stale(monkeypatch):
-    traced, pointwise = lambda x, a: a * SCALE * x, lambda x, a: a * math.exp(SCALE * x)
+    traced, pointwise = lambda x, a: a * SCALE * x, lambda x, a: a * math.exp(SCALE * round(4 * x) / 4)
     before = describe(pointwise, X)
     assert describe(traced, X).constants.tolist() == [2.0]
     monkeypatch.setitem(globals(), "SCALE", -1.0)
@@ -94,7 +94,7 @@ import math, sys
 import numpy as np
 from tightfit.compiler.front import describe
 x = np.arange(5.0)
-for model in lambda x, a: np.exp(a * x), "erf(a*x)", lambda x, a: math.exp(a * x) if x in (1, 2) else a:
+for model in lambda x, a: np.exp(a * x), "erf(a*x)", lambda x, a: math.exp(a * int(x)):
     found = describe(model, x)
     print(found.kind, found.key)
 print(sorted({"numba", "scipy"} & set(sys.modules)))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from operator import add
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from .symbols import ARRAY_FUNCTIONS, Points, Predictors, Recorder, Symbol
+from . import bundles, tables
+from .symbols import ARRAY_FUNCTIONS, Chosen, Points, Recorder, Symbol
 
 
 def _full_like(recorder: Recorder, like: Any, fill_value: Any, dtype: Any = None) -> Any:
@@ -52,22 +51,36 @@ def _angle(recorder: Recorder, z: Any, deg: bool = False) -> Any:
     return np.rad2deg(angle) if deg else angle
 
 
+def _where(recorder: Recorder, condition: Any, *choices: Any) -> Any:
+    if choices:
+        return recorder.apply("where", condition, *choices)
+    return (Chosen(condition.astype(bool)),) if type(condition) is Points else NotImplemented
+
+
+def _isclose(recorder: Recorder, a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+    return (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+
+
+def _round(recorder: Recorder, a: Any, decimals: int = 0) -> Any:
+    scale = 10.0 ** abs(decimals)
+    return np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
+
+
 def _atleast_1d(recorder: Recorder, value: Any) -> Any:
-    return value if type(value) is Points else recorder.symbol(Points, ("copy", value.position))
+    return value if value.ndim else recorder.symbol(Points, ("copy", value.position))
 
 
 ARRAY_FUNCTIONS.update(
     {
-        np.where: lambda recorder, condition, yes, no: recorder.apply("where", condition, yes, no),
+        np.where: _where,
         np.real: lambda recorder, z: z.real,
         np.imag: lambda recorder, z: z.imag,
         np.sinc: lambda recorder, x: recorder.apply("sinc", x),
         np.copy: lambda recorder, x: x.copy(),
-        np.ravel: _atleast_1d,
         np.atleast_1d: _atleast_1d,
         np.ndim: lambda recorder, x: x.ndim,
-        np.shape: lambda recorder, x: (len(x),) * x.ndim if x.ndim else (),
-        np.size: lambda recorder, x: len(x) if x.ndim else 1,
+        np.shape: lambda recorder, x: x.shape if x.ndim else (),
+        np.size: lambda recorder, x: x.size if x.ndim else 1,
         np.zeros_like: _filled(0),
         np.empty_like: _filled(0),
         np.ones_like: _filled(1),
@@ -77,47 +90,11 @@ ARRAY_FUNCTIONS.update(
         np.piecewise: _piecewise,
         np.polyval: _polyval,
         np.angle: _angle,
+        np.isclose: _isclose,
+        np.round: _round,
+        np.around: _round,
+        np.i0: lambda recorder, x: recorder.apply("i0", x),
+        np.interp: tables.interp,
+        **bundles.FUNCTIONS,
     }
 )
-
-
-def _conversion(original: Callable[..., Any], copies: bool) -> Callable[..., Any]:
-    def convert(value: Any, dtype: Any = None, **options: Any) -> Any:
-        if not isinstance(value, Points | Predictors) or options:
-            return original(value, dtype, **options)
-        if dtype is not None and np.dtype(dtype) != float:
-            return value.astype(dtype)  # type: ignore[union-attr]
-        if dtype is not None and isinstance(value, Points):
-            cast = value.astype(float)
-            return value if value.recorder.entries[value.position] == ("predictor",) and not copies else cast
-        return value.copy() if copies else value
-
-    return convert
-
-
-def _sum(terms: Any, *args: Any, **options: Any) -> Any:
-    across = args == (0,) or (not args and options == {"axis": 0})
-    if across and isinstance(terms, list | tuple | Predictors) and all(type(t) is Points for t in terms):
-        return reduce(add, terms, 0.0)
-    return np.sum(terms, *args, **options)
-
-
-_STAND_INS: dict[Any, Any] = {
-    np.array: _conversion(np.array, copies=True),
-    np.asarray: _conversion(np.asarray, copies=False),
-    np.asanyarray: _conversion(np.asanyarray, copies=False),
-    np.ascontiguousarray: _conversion(np.ascontiguousarray, copies=False),
-    np.sum: _sum,
-}
-
-
-class _Numpy(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        return stand_in(getattr(np, name))
-
-
-def stand_in(value: Any) -> Any:
-    """`np.asarray` and its kind cannot return a symbol. This gives, for them and for `np`, forms that can."""
-    if value is np:
-        return _Numpy("numpy")
-    return next((other for original, other in _STAND_INS.items() if value is original), value)

@@ -3,17 +3,18 @@
 import builtins
 import dis
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from functools import lru_cache
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 _LIBRARIES = frozenset(["numpy", "scipy", "numba", *sys.stdlib_module_names]) - {"__main__"}
 
 
 def is_jitted(value: Any) -> bool:
-    return type(value).__module__.startswith("numba.") and callable(value) and not isinstance(value, type)
+    return (
+        str(type(value).__module__).startswith("numba.") and callable(value) and not isinstance(value, type)
+    )
 
 
 def python_source(value: Any) -> Any:
@@ -63,27 +64,3 @@ def with_captured(function: FunctionType, values: dict[str, Any]) -> FunctionTyp
     copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
-
-
-def substituted(model: Any, replace: Callable[[Any], Any], callers: tuple[Any, ...] = ()) -> Any:
-    """A model in which `replace` has been applied to all that it and the user's helper functions capture."""
-    if isinstance(model, partial):
-        return partial(substituted(model.func, replace, callers), *model.args, **model.keywords)
-    if isinstance(model, MethodType):
-        return MethodType(substituted(model.__func__, replace, callers), model.__self__)
-    if not callers and is_users(type(model).__call__):
-        return substituted(model.__call__, replace)
-    if not is_users(model) or model in callers:
-        return replace(model)
-    values = {name: substituted(value, replace, (*callers, model)) for name, value in captured(model).items()}
-    return with_captured(model, values)
-
-
-def in_python(model: Any) -> Any:
-    """A model with its numba functions, and those that it calls, replaced by their Python sources."""
-
-    def uncompiled(value: Any) -> Any:
-        source = python_source(value) if is_jitted(value) else value
-        return value if source is value else in_python(source)
-
-    return substituted(model, uncompiled)

@@ -9,6 +9,7 @@ import numpy as np
 _WANTS_NUMBERS = (
     "truth value of an array",
     "to Python scalars",
+    "ndarray doesn't define __",
     "Failed in nopython",
     "No matching definition",
 )
@@ -25,27 +26,34 @@ def _at_point(model: Callable[..., Any], point: Any, values: tuple[float, ...]) 
         raise
 
 
-def by_points(model: Callable[..., Any], x: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
-    return np.array([_at_point(model, point, values) for point in x.T.copy()])
-
-
 class Curve:
-    """Gives one number for each point. The model gets a copy of x, which it is free to change."""
+    """Gives one number for each point. The model gets a copy of x, which it is free to change.
 
-    def __init__(self, model: Callable[..., Any]) -> None:
-        self.model, self.takes_arrays = model, True
+    If it cannot take the points as flat arrays, it gets them one by one, or in the shape of their grid.
+    """
+
+    def __init__(self, model: Callable[..., Any], grid: tuple[int, ...] = ()) -> None:
+        self.model, self.grid, self.manner = model, grid, Curve._flat
+
+    def _flat(self, x: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
+        return np.asarray(self.model(x.copy(), *values))
+
+    def _by_points(self, x: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
+        return np.array([_at_point(self.model, point, values) for point in x.T.copy()])
+
+    def _on_grid(self, x: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
+        return self._flat(x.reshape(len(x), *self.grid), values).ravel()
 
     def __call__(self, x: np.ndarray, *values: float) -> np.ndarray:
-        if not self.takes_arrays:
-            return by_points(self.model, x, values)
         try:
-            y = np.asarray(self.model(x.copy(), *values))
+            y = self.manner(self, x, values)
         except Exception as error:
-            if not any(complaint in str(error) for complaint in _WANTS_NUMBERS):
+            single = any(complaint in str(error) for complaint in _WANTS_NUMBERS)
+            if self.manner is not Curve._flat or not (single or (self.grid and "broadcast" in str(error))):
                 raise
+            manner = Curve._by_points if single else Curve._on_grid
             try:
-                y = by_points(self.model, x, values)
+                y, self.manner = manner(self, x, values), manner
             except Exception as other:
                 raise other from error
-            self.takes_arrays = False
         return y if y.ndim else np.full(x.shape[-1], y)

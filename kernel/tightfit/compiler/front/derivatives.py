@@ -21,7 +21,7 @@ Ratio = tuple[Sequence[Operand], Sequence[Node]]  # the factors above and below 
 
 _LONGEST = 8  # factors in a term; more are multiplied out
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
-_FLAT = ("floor", "ceil", "trunc", "rint", "copysign", "detach")  # copysign is only ever that of 1
+_FLAT = ("floor", "ceil", "trunc", "rint", "copysign", "detach", "entry")  # copysign is only ever that of 1
 
 
 def anchor(divisor: Node) -> Node | None:
@@ -45,6 +45,11 @@ def _power(y: Node, a: Node, b: Node) -> list[Ratio]:
 def _atan2(y: Node, a: Node, b: Node) -> list[Ratio]:
     radius = hypot(a, b)
     return [([b], [radius, radius]), ([-a], [radius, radius])]
+
+
+def _over_argument(y: Node, a: Node) -> Node:
+    """Of a Bessel function of order 1."""
+    return where(abs(a) < 1e-100, 0.5, y / where(abs(a) < 1e-100, 1.0, a))
 
 
 # The derivatives of y = op(a, ...) by each of its arguments.
@@ -78,6 +83,13 @@ _RULES: dict[str, Callable[..., list[Ratio]]] = {
     "atanh": lambda y, a: [([], [(1.0 - a) * (1.0 + a)])],
     "erf": lambda y, a: [([_ERF_SLOPE, exp(-a * a)], [])],
     "erfc": lambda y, a: [([-_ERF_SLOPE, exp(-a * a)], [])],
+    "log_gamma": lambda y, a: [([apply("digamma", a)], [])],
+    "j0": lambda y, a: [([-apply("j1", a)], [])],
+    "j1": lambda y, a: [([apply("j0", a) - _over_argument(y, a)], [])],
+    "i0e": lambda y, a: [([apply("i1e", a) - sign(a) * y], [])],
+    "i1e": lambda y, a: [([apply("i0e", a) - _over_argument(y, a) - sign(a) * y], [])],
+    "w_real": lambda y, a, b: [([apply("w_slope_real", a, b)], []), ([-apply("w_slope_imag", a, b)], [])],
+    "w_imag": lambda y, a, b: [([apply("w_slope_imag", a, b)], []), ([apply("w_slope_real", a, b)], [])],
 }
 
 

@@ -1,33 +1,45 @@
 """A copy of a model with its own surroundings: it changes nothing outside, and nothing outside changes it."""
 
+import builtins
 import copy
 from abc import ABCMeta
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from .captures import captured, is_library, is_users
+from .captures import captured, is_jitted, is_library, is_users, names_used, python_source
 from .surroundings import Surroundings, members
 
 
-def detached(model: Any) -> Any:
-    return _Copier(Surroundings(model))(model)
+def detached(
+    model: Any, replace: Callable[[Any], Any] = lambda value: value, around: Surroundings | None = None
+) -> Any:
+    """`replace` may give another thing in place of any that the model reaches, Python's builtins included."""
+    return _Copier(around or Surroundings(model), replace)(model)
+
+
+def in_python(model: Any) -> Any:
+    """A model with its numba functions, and those that it calls, replaced by their Python sources."""
+    return detached(model, lambda value: python_source(value) if is_jitted(value) else value)
 
 
 class _Copier:
     """As `copy.deepcopy`, but it enters functions, and follows only the attributes that their code names."""
 
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: Surroundings, replace: Callable[[Any], Any]) -> None:
+        self.replace = replace
         self.reached, self.attributes = surroundings.reached, surroundings.attributes
         self.copies: dict[int, Any] = {}
         self.subclasses: dict[type, type] = {}
 
     def __call__(self, value: Any) -> Any:
         if id(value) not in self.copies and id(value) in self.reached:
-            self.copies[id(value)] = self._copy(value)
+            other = self.replace(value)
+            self.copies[id(value)] = self._copy(value) if other is value else self(other)
         return self.copies.get(id(value), value)
 
     def _begin(self, value: Any, twin: Any) -> Any:
@@ -48,7 +60,9 @@ class _Copier:
         if isinstance(value, tuple):
             return getattr(kind, "_make", tuple)(map(self, value))
         if kind is partial:
-            return partial(self(value.func), *self(value.args), **self(value.keywords))
+            bound = partial(self(value.func), *self(value.args), **self(value.keywords))
+            vars(bound).update(vars(value))
+            return bound
         if kind is MethodType:
             return MethodType(self(value.__func__), self(value.__self__))
         if kind is np.vectorize:
@@ -66,6 +80,8 @@ class _Copier:
 
     def _function(self, function: FunctionType) -> FunctionType:
         code, scope = function.__code__, function.__globals__.copy()
+        for name in vars(builtins).keys() & names_used(code)[0]:
+            scope.setdefault(name, self.replace(getattr(builtins, name)))
         cells = {name: CellType() for name in code.co_freevars}
         twin = self._begin(
             function, FunctionType(code, scope, function.__name__, None, tuple(cells.values()))

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from ...core.layout import MEMO
 from ...jit.records import WIDTH
 from ..recipe import Shape
-from .graph import MASKS, PER_SWEEP, Node, needed, reach
+from .graph import MASKS, PER_SWEEP, POINTERS, Node, needed, reach
 from .outputs import outputs, steady
 from .tape import Tape
 from .writer import LANES, MASK, CompactWriter, Writer, work, writer_for
@@ -49,9 +49,8 @@ def _prepare(module: dict[str, None], hoisted: list[Node], inputs: list[Node]) -
     writer = writer_for(module, hoisted, wide=False)
     values = writer.compute(hoisted) + writer.compute(inputs)  # they belong to two graphs
     for slot, (node, value) in enumerate(zip(hoisted + inputs, values, strict=True)):
-        writer.store(
-            writer.let(f"uitofp i1 {value} to double") if node.op in MASKS else value, "%hoisted", slot
-        )
+        number = writer.let(f"uitofp i1 {value} to double") if node.op in MASKS else value
+        writer.store(number, writer.address("%hoisted", slot), 0, "ptr" if node.op in POINTERS else "double")
     writer.define(f"void {PREPARE} alwaysinline")
 
 

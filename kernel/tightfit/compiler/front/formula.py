@@ -23,12 +23,13 @@ class _Special:
 
     name: str
 
-    def __call__(self, value: Any) -> Any:
-        if isinstance(value, Symbol):
-            return value.recorder.apply(self.name, value)
+    def __call__(self, *values: Any) -> Any:
+        for value in values:
+            if isinstance(value, Symbol):
+                return value.recorder.apply(self.name, *values)
         import scipy.special
 
-        return getattr(scipy.special, self.name)(value)
+        return getattr(scipy.special, self.name)(*values)
 
 
 def _as_number(mask: Any) -> Any:
@@ -45,10 +46,13 @@ _UNARY += (
 )
 _UNARY += " real imag conj angle"
 _BINARY = "arctan2 atan2 hypot power pow mod minimum maximum logaddexp"
+_SPECIAL = "erf erfc erfcx expit ndtr log_ndtr wofz dawsn gamma gammaln j0 j1 i0 i0e i1 i1e"
 FUNCTIONS: dict[str, dict[int, Callable[..., Any]]] = {  # by name and number of arguments
     **{name: {1: getattr(np, name)} for name in _UNARY.split()},
     **{name: {2: getattr(np, name)} for name in _BINARY.split()},
-    **{name: {1: _Special(name)} for name in ("erf", "erfc", "expit", "ndtr")},
+    **{name: {1: _Special(name)} for name in _SPECIAL.split()},
+    **{name: {2: _Special(name)} for name in ("beta", "betaln")},
+    "voigt_profile": {3: _Special("voigt_profile")},
     "ln": {1: np.log},
     "min": {2: np.minimum},
     "max": {2: np.maximum},

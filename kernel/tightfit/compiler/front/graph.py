@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 PER_POINT = ("predictor", "column")
-PER_SWEEP = ("trial", "above", "below", "constants")  # named after the arrays that hold them
+PER_SWEEP = ("trial", "above", "below", "constants", "tables")  # named after the arrays that hold them
+POINTERS = ("tables", "table")  # to the numbers that follow the constants, and to a place among those
 COMPARISONS = ("less", "less_equal", "equal")
 MASKS = (*COMPARISONS, "ordered", "moderate", "and", "or", "not")
 

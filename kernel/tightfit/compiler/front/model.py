@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from . import pointwise
-from .captures import in_python, is_jitted
+from .captures import is_jitted, is_library
 from .curve import Curve
-from .detaching import detached
+from .detaching import detached, in_python
 from .emit import Emitted, emit
 from .formula import Formula, parse
 from .signature import Parameters, parameters
 from .snapshot import Uncompilable
 from .surroundings import Surroundings, is_plain
-from .symbols import NeedsNumbers, Symbol
+from .symbols import NeedsNumbers
 from .tape import Untraceable
-from .tracing import Trace, trace
+from .tracing import Trace, trace, trace_on_numbers
 
 _NO_CONSTANTS = np.empty(0)
 _no_columns = lru_cache(maxsize=64)(lambda count: np.empty((0, count)))
@@ -40,11 +41,13 @@ class Model:
     is_complex: bool
     point: pointwise.Point | None = None
     doubt: Hashable = None  # see `Surroundings.doubt`
+    grid: tuple[int, ...] = ()  # the shape that the points came in, if they were a grid
+    tied: bool = False  # whether its constants and columns hold for this x alone, as `x.mean()` does
 
     @cached_property
     def function(self) -> Curve:
         """The user's model, as f(x, *values) on whole arrays."""
-        return Curve(in_python(self.source) if self.point else self.source)
+        return Curve(in_python(self.source) if self.point else self.source, self.grid)
 
     def emit(self, central: bool, channels: int, group: int = 0) -> Emitted:
         """The IR. For each channel it gives f, then ∂f/∂p, or f with each parameter above and then below."""
@@ -58,44 +61,58 @@ class Model:
 
     def demoted(self, x: np.ndarray) -> Model:
         """The next kind, for a model whose compiled form has proved not to be its function."""
-        declared, differs = (self.names, self.defaults), "gives another curve than the function does"
+        differs = "gives another curve than the function does"
         if self.point:
-            return _python(
-                self.source, declared, x.shape[-1], f"{self.reason}, and its compiled form {differs}"
-            )
-        return _pointwise(self.source, declared, x, f"the model's traced form {differs}")
+            return self.in_python(x, f"{self.reason}, and its compiled form {differs}")
+        return self.by_points(x, f"the model's traced form {differs}")
 
     def detached(self) -> Model:
         """With a function that goes on computing what it does now, whatever becomes of its globals."""
         twin = replace(self)
-        twin.function = Curve(detached(self.function.model))
+        twin.function = Curve(detached(self.function.model), self.grid)
         return twin
 
+    def at(self, x: np.ndarray) -> Model:
+        """A tied model for another x. What it captured stays as it was."""
+        model = describe(self.function.model, x, len(self.names), self.grid)
+        model.names, model.defaults, model.tied = self.names, self.defaults, True
+        return model
 
-def _python(source: Callable[..., Any], declared: Parameters, count: int, reason: str) -> Model:
-    key = "python", len(declared[0])
-    return Model(source, *declared, "python", reason, key, _NO_CONSTANTS, _no_columns(count), False)
+    def in_python(self, x: np.ndarray, reason: str) -> Model:
+        return _python(self.source, (self.names, self.defaults), x, self.grid, reason)
+
+    def by_points(self, x: np.ndarray, reason: str) -> Model:
+        """Of the pointwise kind, if numba can compile it."""
+        try:
+            key, point = pointwise.examine(self.source, x, self.defaults)
+        except Uncompilable as error:
+            return self.in_python(x, f"{reason}, and it {error}")
+        doubt = None if is_plain(self.source) else Surroundings(self.source).doubt
+        model = replace(self.in_python(x, reason), kind="pointwise", key=key, doubt=doubt)
+        return replace(model, point=point, is_complex=point.is_complex)
+
+
+def _python(source: Any, declared: Parameters, x: np.ndarray, grid: tuple[int, ...], reason: str) -> Model:
+    key, columns = ("python", len(declared[0])), _no_columns(x.shape[-1])
+    return Model(source, *declared, "python", reason, key, _NO_CONSTANTS, columns, False, grid=grid)
 
 
 def _traced(
-    source: Callable[..., Any], declared: Parameters, count: int, found: Trace, doubt: Hashable = None
+    source: Any,
+    declared: Parameters,
+    x: np.ndarray,
+    grid: tuple[int, ...],
+    found: Trace,
+    doubt: Hashable = None,
 ) -> Model:
-    tape, numbers, arrays, is_complex = found
-    names, defaults = declared
-    columns = np.array(arrays, float) if arrays else _no_columns(count)
+    tape, numbers, tables, arrays, is_complex, tied = found
+    columns = np.array(arrays, float) if arrays else _no_columns(x.shape[-1])
     constants = np.array(numbers, float) if numbers else _NO_CONSTANTS
-    return Model(source, names, defaults, "traced", "", tape, constants, columns, is_complex, None, doubt)
-
-
-def _pointwise(source: Callable[..., Any], declared: Parameters, x: np.ndarray, reason: str) -> Model:
-    count = x.shape[-1]
-    try:
-        key, point = pointwise.examine(source, x, declared[1])
-    except Uncompilable as error:
-        return _python(source, declared, count, f"{reason}, and it {error}")
-    captured = _NO_CONSTANTS, _no_columns(count)
-    doubt = None if is_plain(source) else Surroundings(source).doubt
-    return Model(source, *declared, "pointwise", reason, key, *captured, point.is_complex, point, doubt)
+    constants = np.concatenate([constants, *tables]) if tables else constants
+    model = Model(
+        source, *declared, "traced", "", tape, constants, columns, is_complex, None, doubt, grid, tied
+    )
+    return model.detached() if tied else model
 
 
 @lru_cache(maxsize=256)
@@ -108,49 +125,68 @@ def _formula(text: str, rows: tuple[int, ...]) -> tuple[Formula, Trace]:
         )
     try:
         with np.errstate(all="ignore"):
-            return formula, trace(formula, (*rows, 2), len(formula.names))
+            return formula, trace(formula, np.zeros((*rows, 2)), len(formula.names))
     except Untraceable as error:
         raise ValueError(f"the formula {error}") from None
 
 
-def _fails_on_numbers(model: Any, x: np.ndarray, defaults: tuple[float, ...], error: Exception) -> bool:
+def _fails_on_numbers(model: Model, x: np.ndarray, error: Exception) -> bool:
     """Whether an error in tracing is the model's own, and not the fault of the symbols."""
     try:
         with np.errstate(all="ignore"):
-            model(x.copy(), *np.array(defaults))
+            model.detached().function(x, *np.array(model.defaults))
     except Exception as other:
         return type(other) is type(error) and str(other) == str(error)
     return False
 
 
-def describe(model: Any, x: np.ndarray, size: int | None = None) -> Model:
-    """Examine a function f(x, *parameters) or a formula. `size` is the length of the start, if known."""
-    count = x.shape[-1]
+def _library_call(error: Exception) -> str | None:
+    """The function of NumPy or SciPy in which the error arose, as the model called it."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        name = frame.f_code.co_name
+        if is_library(ModuleType(frame.f_globals.get("__name__", ""))) and not name.startswith(("_", "<")):
+            return name
+    return None
+
+
+def _untraced(model: Model, x: np.ndarray, error: Exception) -> Model:
+    """The kind of a model in Python that failed so on symbols, with the reason."""
+    if type(error).__module__.startswith("numba."):
+        return model.by_points(x, "the model calls a function compiled by numba")
+    if not isinstance(error, Untraceable) and _fails_on_numbers(model, x, error):
+        raise error
+    if called := _library_call(error):
+        reason = f"the model calls {called}, which cannot be traced"
+    else:
+        reason = (
+            f"the model {error if isinstance(error, Untraceable) else 'takes nothing but arrays of numbers'}"
+        )
+    found = model.by_points(x, reason) if isinstance(error, NeedsNumbers) else model
+    return found if found.point or (found.reason and not called) else model.in_python(x, reason)
+
+
+def describe(model: Any, x: np.ndarray, size: int | None = None, shape: tuple[int, ...] = ()) -> Model:
+    """Examine a function f(x, *parameters) or a formula.
+
+    `size` is the length of the start, if known, and `shape` that of a curve as the user has it.
+    """
     if isinstance(model, str):
         formula, found = _formula(model, x.shape[:-1])
-        return _traced(formula, (formula.names, (1.0,) * len(formula.names)), count, found)
+        return _traced(formula, (formula.names, (1.0,) * len(formula.names)), x, (), found)
     if example := getattr(model, "family_example", None):
         raise TypeError(f"{model.__name__} makes models of any size; call it, as in tf.models.{example}")
-    declared = parameters(model, size)
+    declared, grid = parameters(model, size), shape if len(shape) > 1 else ()
     if type(model) is not FunctionType and is_jitted(model):
-        return _pointwise(model, declared, x, "the model is compiled by numba")
+        return _python(model, declared, x, grid, "").by_points(x, "the model is compiled by numba")
+    around = None if is_plain(model) else Surroundings(model)
+    doubt = around and around.doubt
     try:
-        if is_plain(model):
-            return _traced(model, declared, count, trace(model, x.shape, len(declared[0])))
-        around = Surroundings(model)
-        subject = detached(model) if around.writes else model  # no symbol may get into the user's variables
-        found = trace(subject, x.shape, len(declared[0]))
-        if around.writes and any(isinstance(v, Symbol) for v in Surroundings(subject).reached.values()):
-            raise Untraceable("keeps values from one call to the next")
-        return _traced(model, declared, count, found, around.doubt)
-    except NeedsNumbers as error:
-        return _pointwise(model, declared, x, f"the model {error}")
-    except Untraceable as error:
-        return _python(model, declared, count, f"the model {error}")
+        return _traced(model, declared, x, grid, trace(model, x, len(declared[0]), grid, around), doubt)
     except Exception as error:
-        if type(error).__module__.startswith("numba."):
-            return _pointwise(model, declared, x, "the model calls a function compiled by numba")
-        if _fails_on_numbers(detached(model), x, declared[1], error):
-            raise
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        return _python(model, declared, count, f"the model takes nothing but arrays of numbers ({cause})")
+        other = _untraced(_python(model, declared, x, grid, ""), x, error)
+    if other.point or (around and around.writes):
+        return other
+    try:
+        return _traced(model, declared, x, grid, trace_on_numbers(model, x, len(declared[0]), grid), doubt)
+    except Exception:
+        return other

@@ -80,14 +80,8 @@ def compile_point(frozen: Frozen, rows: tuple[int, ...], parameters: int) -> tup
                 result = _compile(frozen, rows, parameters, REAL_POWERS)
             except numba.TypingError:
                 result = _compile(frozen, rows, parameters, WHOLE_POWERS)
-    except Exception as error:  # numba has no one class for what it cannot compile
-        lines = [
-            line for line in str(error).splitlines() if line.strip() and "Failed in nopython" not in line
-        ]
-        cause = re.sub(r"\x1b\[\d+m", "", lines[0]) if lines else type(error).__name__
-        raise Uncompilable(
-            f"does not compile for single points without allocating ({cause.strip()})"
-        ) from None
+    except Exception:  # numba has no one class for what it cannot compile
+        raise Uncompilable("does not compile for single points without allocating") from None
     returned = result.signature.return_type
     if returned not in (numba.float64, numba.complex128):
         raise Uncompilable("does not return one number for one point")

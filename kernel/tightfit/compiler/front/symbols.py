@@ -1,11 +1,12 @@
 """Stand-ins for x and the parameters, which write what is done to them on a tape.
 
 A model is traced at every fit, so this is kept quick: an operation appends a tuple and nothing more.
-Whatever could mix points is refused.
+Whatever could mix points is left to NumPy if it depends on no parameter, and else refused.
 """
 
 from __future__ import annotations
 
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from . import steady
 from .tape import MAX_OPERATIONS, OPERATIONS, Untraceable
 
 _CONSTANT, _COLUMN = ("constants",), ("column",)
@@ -20,7 +22,8 @@ _EXPONENTS = frozenset([*range(-32, 33), *(k + 0.5 for k in range(-5, 5))])
 _NUMBERS = (float, int, np.floating, np.integer)
 _CASTS = {np.dtype(float): "float", np.dtype(complex): "complex", np.dtype(bool): "bool"}
 
-ARRAY_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}  # filled by `array_functions`
+# Filled by `array_functions`. Each takes the recorder first, and gives NotImplemented if it would mix points.
+ARRAY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
 
 @lru_cache(maxsize=256)
@@ -40,16 +43,24 @@ class NeedsArray(NeedsNumbers):
 
 
 class Recorder:
-    __slots__ = ("columns", "constants", "count", "entries", "failure", "known", "measured", "written")
+    """The tape of one call, and all that its entries stand for."""
 
-    def __init__(self, entries: list[tuple[Any, ...]], count: int) -> None:
-        self.entries, self.count = entries, count
+    tied = False  # whether NumPy has worked on the values of x, so that the tape holds for no other x
+    measured = False  # whether the model asked for the number of points
+    by_points = False  # whether it did to x what Python can do only to a single number
+    failure: Untraceable | None = None  # kept in case the model catches it
+
+    def __init__(self, x: np.ndarray, parameters: int, grid: tuple[int, ...]) -> None:
+        self.x, self.count, self.grid = x, x.shape[-1], grid
+        self.rows = len(x) if x.ndim == 2 else 1
+        self.entries: list[tuple[Any, ...]] = [("predictor",)] * self.rows + [("trial",)] * parameters
         self.constants: list[Any] = []
         self.columns: list[np.ndarray] = []
+        self.tables: list[np.ndarray] = []
         self.known: dict[int, tuple[int, Any]] = {}  # by id. Holding the object keeps its id its own
         self.written: dict[int, tuple[Points, np.ndarray]] = {}  # arrays that were the `out` of a ufunc
-        self.measured = False  # whether the model asked for the number of points
-        self.failure: Untraceable | None = None  # kept in case the model catches it
+        self.lent: dict[int, Points] = {}  # by id: those whose numbers NumPy may hold a view of
+        self.values: dict[int, Any] = {}  # by position: those that `numbers` has needed
 
     def refuse(self, reason: str, kind: type[Untraceable] = Untraceable) -> NoReturn:
         self.failure = self.failure or kind(reason)
@@ -68,6 +79,11 @@ class Recorder:
             self.refuse(f"has more than {MAX_OPERATIONS} operations")
         return result
 
+    def at(self, position: int, is_array: bool) -> Any:
+        result = Points() if is_array else Symbol()
+        result.recorder, result.position = self, position
+        return result
+
     def literal(self, number: Any) -> Symbol:
         return self.symbol(Symbol, ("literal", float(number)))
 
@@ -81,6 +97,59 @@ class Recorder:
         if shared:
             self.known[id(number)] = position, number
         return position
+
+    def column(self, array: np.ndarray) -> int:
+        self.columns.append(array)
+        return self.append(*_COLUMN)
+
+    def table(self, array: np.ndarray) -> Symbol:
+        """Numbers for the operation "entry" to look up. They are stored after the constants."""
+        table = self.symbol(Symbol, ("table", self.constant(sum(map(len, self.tables)), False)))
+        self.tables.append(np.array(array, float))
+        self.values[table.position] = self.tables[-1]
+        return table
+
+    def result(self, call: Callable[[], Any]) -> int:
+        """The position of the model's value."""
+        value: Any = call()
+        return self.operand(self.call(np.ravel, (value,), {}) if isinstance(value, Array) else value)[0]
+
+    def decide(self, condition: Symbol) -> bool:
+        self.refuse("branches on a value", NeedsNumbers)
+
+    def convert(self, array: Traced) -> np.ndarray:
+        self.refuse("converts the points to an array", NeedsArray)
+
+    def steady(self, position: int) -> Any:
+        """The value of an entry, or None if it depends on a parameter."""
+        leaves: dict[str, Any] = {
+            "predictor": np.atleast_2d(self.x),
+            "constants": self.constants,
+            "column": self.columns,
+        }
+        for op, values in leaves.items() if position not in self.values else ():
+            places = (k for k, entry in enumerate(self.entries) if entry[0] == op)
+            self.values.update(zip(places, values, strict=True))
+        return steady.evaluate(self.entries, position, self.values)
+
+    def numbers(self, value: Any, reason: str) -> Any:
+        """The value with numbers in place of symbols. It is refused if it depends on a parameter."""
+        if type(value) in (list, tuple):
+            return type(value)(self.numbers(item, reason) for item in value)
+        return value.numbers(reason) if isinstance(value, Traced) else value
+
+    def call(self, function: Any, args: tuple[Any, ...], options: dict[str, Any], name: str = "") -> Any:
+        """A function of arrays: traced if it keeps the points apart, and else run on numbers."""
+        result = (
+            ARRAY_FUNCTIONS[function](self, *args, **options)
+            if function in ARRAY_FUNCTIONS
+            else NotImplemented
+        )
+        if result is not NotImplemented:
+            return result
+        reason = name or f"calls {function.__name__}, which may mix points"
+        options = {key: self.numbers(option, reason) for key, option in options.items()}
+        return function(*self.numbers(args, reason), **options)
 
     def operand(self, value: Any) -> tuple[int, bool]:
         """The position of a value on the tape, and whether it is an array."""
@@ -103,6 +172,7 @@ class Recorder:
 
     def _array(self, value: Any) -> tuple[int, bool]:
         array = np.asarray(value)
+        array = array.ravel() if array.shape == self.grid else array
         numeric = array.dtype.kind in "biufc"
         if array.size == 1 and array.ndim <= 1 and (numeric or isinstance(array.item(), Symbol)):
             return self.operand(array.item())[0], array.ndim == 1
@@ -114,8 +184,7 @@ class Recorder:
         if earlier is None or not np.array_equal(earlier[1][1], array):
             array = array.copy()
             parts = [array.real, array.imag] if array.dtype.kind == "c" else [array]
-            self.columns += parts
-            positions = [self.append(*_COLUMN) for _ in parts]
+            positions = [self.column(part) for part in parts]
             if array.dtype.kind in "bc":
                 positions = [self.append("bool" if array.dtype.kind == "b" else "pair", *positions)]
             earlier = self.known[id(value)] = positions[0], (value, array)
@@ -126,22 +195,21 @@ class Recorder:
             values = values[0], self.literal(values[1])
         entry, kind = [op], Symbol
         for value in values:
-            if type(value) in (np.ndarray, list) and self._is_coefficients(value, values):
-                return self._apply_to_each(op, values)
+            if isinstance(value, _ARRAYS) and self._has_other_axes(value, values):
+                return ARRAY_FUNCTIONS[np.broadcast](self, op, values)
             position, is_array = self.operand(value)
             entry.append(position)  # type: ignore[arg-type]
             kind = Points if is_array else kind
         return self.symbol(kind, tuple(entry))
 
-    def _is_coefficients(self, value: Any, values: tuple[Any, ...]) -> bool:
-        """Whether this is a short array that meets parameters alone, as in `a * np.arange(3)`."""
+    def _has_other_axes(self, value: Any, values: tuple[Any, ...]) -> bool:
+        """Whether an array has an axis that is not that of the points, as in `a * np.arange(3)`."""
+        if isinstance(value, Traced):
+            return True
         array = np.asarray(value)
-        per_point = array.shape == (self.count,) and array.dtype != object
-        return array.ndim > 0 and not per_point and not any(type(other) is Points for other in values)
-
-    def _apply_to_each(self, op: str, values: tuple[Any, ...]) -> Any:
-        boxed = [np.array(value, dtype=object) for value in values]
-        return np.frompyfunc(lambda *items: self.apply(op, *items), len(values), 1)(*boxed)
+        if array.shape in ((self.count,), self.grid) and array.dtype != object:
+            return False
+        return array.ndim > any(type(other) is Points for other in values)
 
 
 def _arithmetic(op: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -181,12 +249,72 @@ def _needs_numbers(reason: str) -> Callable[..., Any]:
     return lambda self, *rest: self.recorder.refuse(reason, NeedsNumbers)
 
 
-class Symbol:
+class Traced:
+    """What NumPy asks of any stand-in."""
+
+    __slots__ = ("recorder",)
+    recorder: Recorder
+
+    def numbers(self, reason: str) -> Any:
+        raise NotImplementedError
+
+    def overwrite(self, value: Any) -> Any:
+        self.recorder.refuse("writes into a parameter")
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
+        return self.recorder.call(function, args, options)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        recorder, op = self.recorder, ufunc.__name__
+        if not _is_library(ufunc):  # numba's vectorize makes ufuncs
+            recorder.refuse(f"calls {op}, which cannot be traced", NeedsNumbers)
+        if method != "__call__":
+            return recorder.call(getattr(ufunc, method), inputs, options, f"mixes points with {op}.{method}")
+        if op not in OPERATIONS or not options.keys() <= {"out", "where"}:
+            reason = f"calls {op}{' with options' * (op in OPERATIONS)}, which cannot be traced"
+            return recorder.call(ufunc, inputs, options, reason)
+        if not options:
+            if len(inputs) == 1 and isinstance(self, Symbol):
+                return recorder.symbol(type(self), (op, self.position))
+            return recorder.apply(op, *inputs)
+        (out,), chosen, result = (
+            options.get("out", (None,)),
+            options.get("where", True),
+            recorder.apply(op, *inputs),
+        )
+        if type(out) is np.ndarray and out.shape == (recorder.count,) and out.dtype in _CASTS:
+            stand_in = recorder.symbol(Points, (_CASTS[out.dtype], recorder.operand(out)[0]))
+            out = recorder.written.setdefault(id(out), (stand_in, out))[0]
+        if not isinstance(out, Traced):
+            recorder.refuse(f"calls {op} with an output that does not hold the points")
+        return out.overwrite(result if chosen is True else recorder.apply("where", chosen, result, out))
+
+    def copy(self) -> Any:
+        return self.recorder.apply("copy", self)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Any:
+        if np.dtype(dtype) in _CASTS:
+            return self.recorder.apply(_CASTS[np.dtype(dtype)], self)
+        return self.numbers(f"converts values to {np.dtype(dtype)}").astype(dtype)
+
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        return np.clip(self, min, max)  # type: ignore[call-overload]
+
+
+class Array(Traced):
+    """A stand-in with more axes than that of the points, or with others: see `bundles`."""
+
+    __slots__ = ()
+
+
+_ARRAYS = (np.ndarray, list, tuple, Array)
+
+
+class Symbol(Traced):
     """One number that depends on the parameters."""
 
-    __slots__ = ("position", "recorder")
+    __slots__ = ("position",)
     position: int
-    recorder: Recorder
     ndim = 0
 
     __add__, __radd__ = _arithmetic("add")
@@ -204,7 +332,6 @@ class Symbol:
     __neg__, __pos__, __abs__ = _unary("negative"), _unary("positive"), _unary("absolute")
     __invert__, conj = _unary("invert"), _unary("conjugate")
     real, imag = property(_unary("real")), property(_unary("imag"))
-    __bool__ = _needs_numbers("branches on a value")
     __float__ = __complex__ = _needs_numbers("converts a value to a plain number, as math's functions do")
     __int__ = __index__ = __round__ = __trunc__ = _needs_numbers("converts a value to an integer")
 
@@ -213,43 +340,12 @@ class Symbol:
             return self.recorder.symbol(type(self), ("square", self.position))
         return self.recorder.apply("power", self, exponent)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        recorder, op = self.recorder, ufunc.__name__
-        if method != "__call__":
-            recorder.refuse(f"mixes points with {op}.{method}")
-        if op not in OPERATIONS or not _is_library(ufunc):
-            kind = Untraceable if _is_library(ufunc) else NeedsNumbers  # numba's vectorize makes ufuncs
-            recorder.refuse(f"calls {op}, which cannot be traced", kind)
-        if not options:
-            if len(inputs) == 1:
-                return recorder.symbol(type(self), (op, self.position))
-            return recorder.apply(op, *inputs)
-        (out,), chosen = options.pop("out", (None,)), options.pop("where", True)
-        if options or out is None:
-            recorder.refuse(f"calls {op} with options")
-        result = recorder.apply(op, *inputs)
-        if type(out) is np.ndarray and out.shape == (recorder.count,) and out.dtype in _CASTS:
-            stand_in = recorder.symbol(Points, (_CASTS[out.dtype], recorder.operand(out)[0]))
-            out = recorder.written.setdefault(id(out), (stand_in, out))[0]
-        if type(out) is not Points:
-            recorder.refuse(f"calls {op} with an output that does not hold the points")
-        return out.overwrite(result if chosen is True else recorder.apply("where", chosen, result, out))
+    def __bool__(self) -> bool:
+        return self.recorder.decide(self)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
-        if function not in ARRAY_FUNCTIONS:
-            self.recorder.refuse(f"calls {function.__name__}, which may mix points")
-        return ARRAY_FUNCTIONS[function](self.recorder, *args, **options)
-
-    def copy(self) -> Any:
-        return self.recorder.symbol(type(self), ("copy", self.position))
-
-    def astype(self, dtype: Any, copy: bool = True) -> Any:
-        if np.dtype(dtype) not in _CASTS:
-            self.recorder.refuse(f"converts values to {np.dtype(dtype)}")
-        return self.recorder.symbol(type(self), (_CASTS[np.dtype(dtype)], self.position))
-
-    def clip(self, min: Any = None, max: Any = None) -> Any:
-        return np.clip(self, min, max)  # type: ignore[call-overload]
+    def numbers(self, reason: str) -> Any:
+        value = self.recorder.steady(self.position)
+        return self.recorder.refuse(reason) if value is None else value
 
 
 for _name in OPERATIONS - {"real", "imag"}:  # a ufunc of an object array calls the method of its name
@@ -264,6 +360,21 @@ def _is_everything(key: Any) -> bool:
     return key is Ellipsis or (isinstance(key, slice) and key == slice(None))
 
 
+class Chosen:
+    """What `np.where(mask)` gives. It serves only as an index, as the mask does."""
+
+    def __init__(self, mask: Points) -> None:
+        self.mask = mask
+
+
+def _mask(key: Any) -> Any:
+    """The mask that an index stands for, or None."""
+    key = key[0] if type(key) is tuple and len(key) == 1 else key
+    if type(key) is Chosen:
+        return key.mask
+    return key if type(key) is Points or (isinstance(key, np.ndarray) and key.dtype == bool) else None
+
+
 class Points(Symbol):
     """An array with one number for each point."""
 
@@ -274,11 +385,22 @@ class Points(Symbol):
     __imul__, __itruediv__, __imod__ = _in_place("multiply"), _in_place("divide"), _in_place("remainder")
     __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
     __ifloordiv__ = _in_place("floor_divide")
-    flatten = Symbol.copy
+    __matmul__, __rmatmul__ = lambda a, b: np.matmul(a, b), lambda a, b: np.matmul(b, a)
+
+    def numbers(self, reason: str) -> np.ndarray:
+        """They are read-only, since a change would not reach the tape."""
+        value, recorder = super().numbers(reason), self.recorder
+        recorder.tied, recorder.lent[id(self)] = True, self
+        return np.broadcast_to(value, np.shape(value) or recorder.count)
+
+    def _become(self, other: Points) -> Points:
+        if id(self) in self.recorder.lent:
+            self.recorder.refuse("changes an array of which it may hold a view")
+        self.position = other.position
+        return self
 
     def overwrite(self, value: Any) -> Points:
-        self.position = self.recorder.apply("cast_like", value, self).position
-        return self
+        return self._become(self.recorder.apply("cast_like", value, self))
 
     def __len__(self) -> int:
         self.recorder.measured = True
@@ -287,66 +409,27 @@ class Points(Symbol):
     size = property(__len__)
     shape = property(lambda self: (len(self),))
 
-    def ravel(self) -> Points:
-        return self
-
-    def _mask(self, key: Any) -> Any:
-        if type(key) is not Points and not (isinstance(key, np.ndarray) and key.dtype == bool):
-            self.recorder.refuse("picks points by their position")
-        return key
-
     def __getitem__(self, key: Any) -> Any:
-        return self if _is_everything(key) else self.recorder.apply("subset", self, self._mask(key))
+        if _is_everything(key):
+            return self
+        if (mask := _mask(key)) is not None:
+            return self.recorder.apply("subset", self, mask)
+        return self.recorder.call(operator.getitem, (self, key), {}, "picks points by their position")
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if _is_everything(key):
             self.overwrite(value)
-        else:
-            self.position = self.recorder.apply("assign", self, self._mask(key), value).position
+            return
+        if (mask := _mask(key)) is None:
+            mask, self.recorder.tied = np.zeros(self.recorder.count, bool), True
+            mask[key] = True
+        self._become(self.recorder.apply("assign", self, mask, value))
 
-    def __iter__(self) -> NoReturn:
-        self.recorder.refuse("loops over the points")
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.numbers("loops over the points"))
 
-    def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        self.recorder.refuse("converts the points to an array", NeedsArray)
+    def __index__(self) -> NoReturn:
+        raise NeedsNumbers("converts a value to an integer")  # NumPy tries this on any index, and goes on
 
-
-def _refused(name: str) -> property:
-    return property(lambda self: self.recorder.refuse(f"uses .{name}, which may mix points"))
-
-
-for _name in set(dir(np.ndarray)) - set(dir(Points)):
-    if not _name.startswith("_"):
-        setattr(Points, _name, _refused(_name))
-
-
-class Predictors:
-    """An x of shape (k, N), which may be taken apart into rows."""
-
-    ndim = 2
-
-    def __init__(self, rows: list[Points]) -> None:
-        self.rows, self.recorder = rows, rows[0].recorder
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __iter__(self) -> Iterator[Points]:
-        return iter(self.rows)
-
-    shape = property(lambda self: (len(self.rows), len(self.rows[0])))
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, tuple) and len(key) == 2 and _is_everything(key[1]):
-            key = key[0]
-        if isinstance(key, slice):
-            return Predictors(self.rows[key])
-        if not isinstance(key, int | np.integer):
-            self.recorder.refuse("indexes x by something other than a row")
-        return self.rows[key]
-
-    def copy(self) -> Predictors:
-        return Predictors([row.copy() for row in self.rows])
-
-    def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        self.recorder.refuse("uses its predictors as one array", NeedsArray)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.recorder.convert(self), dtype, copy=copy)

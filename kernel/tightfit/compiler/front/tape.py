@@ -7,12 +7,12 @@ ufuncs. It starts with the predictors and the parameters, and ends with the resu
 import operator
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
-from . import complex_functions, real_functions
+from . import complex_functions, real_functions, special_functions
 from .complex_functions import Pair, choose
-from .graph import MASKS, Graph, Node, equal, reach, where
+from .graph import MASKS, Graph, Node, apply, equal, reach, where
 
 Tape = tuple[tuple[Any, ...], ...]
 Value = Node | Pair
@@ -37,7 +37,9 @@ _ON_MASKS = {  # what NumPy does if all the operands are booleans
     "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
-OPERATIONS = frozenset([*real_functions.FUNCTIONS, *_LOGICAL, *_ON_MASKS])
+_REAL = real_functions.FUNCTIONS | special_functions.REAL
+_COMPLEX = complex_functions.FUNCTIONS | special_functions.COMPLEX
+OPERATIONS = frozenset([*_REAL, *_LOGICAL, *_ON_MASKS])
 
 
 def _is_mask(value: Value) -> bool:
@@ -87,6 +89,7 @@ _STRUCTURAL: dict[str, Callable[..., Value]] = {
     "subset": lambda value, mask: value,
     "assign": lambda target, mask, value: _where(mask, _cast_like(value, target), target),
     "result": _number,
+    "entry": partial(apply, "entry"),
 }
 
 
@@ -99,10 +102,10 @@ def _operate(op: str, args: list[Any]) -> Value:
         return _LOGICAL[op](*map(_mask, args))
     if op == "power" and isinstance(args[1], Node) and args[1].op == "literal":
         op, args = "fixed_power", [args[0], args[1].value]
-    functions: Mapping[str, Callable[..., Value]] = real_functions.FUNCTIONS
+    functions: Mapping[str, Callable[..., Value]] = _REAL
     args = [_number(arg) for arg in args]
     if is_complex := any(isinstance(arg, Pair) for arg in args):
-        functions, args = complex_functions.FUNCTIONS, [Pair.of(a) if type(a) is Node else a for a in args]
+        functions, args = _COMPLEX, [Pair.of(a) if type(a) is Node else a for a in args]
     if op not in functions:
         raise Untraceable(f"applies {op} to {'complex' if is_complex else 'real'} numbers")
     return functions[op](*args)
@@ -131,9 +134,11 @@ def replay(tape: Tape, careful: bool = False) -> list[Node]:
     for op, *positions in tape:
         if op == "literal":
             value, positions = graph.literal(positions[0]), []
-        args = [values[position] for position in positions]
+        args: list[Any] = [values[position] for position in positions]
         extents.append(_extent(op, args, [extents[position] for position in positions]))
-        if args:
+        if op == "table":
+            values.append(apply(op, graph.node("tables", value=tape.count(("constants",))), *args))
+        elif args:
             values.append(_operate(op, args))
         else:
             values.append(value if op == "literal" else graph.node(op, value=leaves[op]))

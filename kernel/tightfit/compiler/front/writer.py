@@ -1,10 +1,10 @@
 """Writing the nodes of a graph as instructions of LLVM IR."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ...jit.records import WIDTH
-from .graph import MASKS, PER_POINT, PER_SWEEP, Node, needed, reach
+from .graph import MASKS, PER_POINT, PER_SWEEP, POINTERS, Node, needed, reach
 from .outputs import LARGE
 
 LANES, MASK = f"<{WIDTH} x double>", f"<{WIDTH} x i1>"
@@ -31,12 +31,15 @@ _INSTRUCTIONS |= {"less": "fcmp olt", "less_equal": "fcmp ole", "equal": "fcmp o
 _INSTRUCTIONS |= {"and": "and", "or": "or"}
 _INTRINSICS = ("fma", "fabs", "sqrt", "copysign", "floor", "ceil", "trunc", "rint")
 _LIBM = ("asin", "acos", "atan2", "asinh", "acosh", "atanh", "cbrt", "hypot", "fmod")
-_PAIRS = {  # one call gives two nodes
-    op: (function, place)
+_PARTS = {  # one call gives several nodes
+    op: (function, place, len(ops))
     for function, ops in [
         ("power_and_log", ("power", "base_log")),
         ("log_parts", ("log_high", "log_low")),
         ("power_from_log", ("raised", "raised_log")),
+        ("bessel_j", ("j0", "j1")),
+        ("bessel_i", ("i0e", "i1e")),
+        ("faddeeva", ("w_real", "w_imag", "w_slope_real", "w_slope_imag")),
     ]
     for place, op in enumerate(ops)
 }
@@ -54,10 +57,15 @@ _PLAIN = (
     "tanh",
     "erf",
     "erfc",
+    "log_gamma",
+    "digamma",
 )
-_CALLS = (*_LIBM, *_PAIRS, *_PLAIN)
+_CALLS = (*_LIBM, *_PARTS, *_PLAIN)
 _WORK = dict.fromkeys(_CALLS, 20) | dict.fromkeys(_LIBM, 200)  # operations
-_WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8, "reciprocal_near": 6}
+_WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8, "reciprocal_near": 6, "entry": 8}
+_WORK |= {"j0": 50, "j1": 50, "i0e": 50, "i1e": 50, "log_gamma": 100, "digamma": 100}
+_WORK |= dict.fromkeys(["w_real", "w_imag", "w_slope_real", "w_slope_imag"], 100)
+_SIZES = {op: 2 if op.startswith("w_") or op.endswith("gamma") else 1 for op in _CALLS}
 _MOST_INLINED = 24  # calls in one function; each copy takes about 50 ms to compile
 
 
@@ -72,7 +80,7 @@ class Writer:
         self.grouped = group > 0  # whether `count` tells which lanes are live
         self.lines: list[str] = []
         self.names: dict[Node, str] = {}
-        self.pairs: dict[tuple[str, ...], str] = {}
+        self.calls: dict[tuple[str, ...], str] = {}
 
     def define(self, heading: str, result: str = "void") -> None:
         self.module["\n  ".join([f"define {heading} nounwind {{", *self.lines, f"ret {result}"]) + "\n}"] = (
@@ -134,14 +142,26 @@ class Writer:
             return self.call("double", op, *[("double", arg) for arg in args])
         lanes = [(self.lanes, arg if self.wide else self.splat(arg)) for arg in args]
         suffix = f".{self.width}" * (self.width != WIDTH)
-        if op in _PAIRS:
-            (name, place), both = _PAIRS[op], f"[2 x {self.lanes}]"
-            if (key := (name, *args)) not in self.pairs:
-                self.pairs[key] = self.call(both, f"tightfit.elementary.{name}{suffix}", *lanes)
-            result = self.let(f"extractvalue {both} {self.pairs[key]}, {place}")
-        else:
-            result = self.call(self.lanes, f"tightfit.elementary.{op}{suffix}", *lanes)
+        name, place, count = _PARTS.get(op, (op, 0, 1))
+        kind = self.lanes if count == 1 else f"[{count} x {self.lanes}]"
+        if (key := (name, *args)) not in self.calls:
+            self.calls[key] = self.elementary(kind, f"tightfit.elementary.{name}{suffix}", lanes)
+        result = (
+            self.calls[key] if count == 1 else self.let(f"extractvalue {kind} {self.calls[key]}, {place}")
+        )
         return result if self.wide else self.let(f"extractelement {self.lanes} {result}, i64 0")
+
+    def elementary(self, returned: str, name: str, arguments: list[tuple[str, str]]) -> str:
+        return self.call(returned, name, *arguments)
+
+    def _entry(self, table: str, index: str) -> str:
+        if not self.wide:
+            return self.load(table, self.let(f"fptosi double {index} to i64"))
+        whole, pointers = f"<{self.width} x i32>", f"<{self.width} x ptr>"
+        index = self.let(f"fptosi {self.lanes} {index} to {whole}")
+        places = self.let(f"getelementptr double, ptr {table}, {whole} {index}")
+        arguments = (pointers, f"align 8 {places}"), (self.mask, "splat (i1 true)"), (self.lanes, "poison")
+        return self.call(self.lanes, f"llvm.masked.gather.v{self.width}f64.v{self.width}p0", *arguments)
 
     def _operation(self, node: Node, args: list[str]) -> str:
         op, real, mask = node.op, self.real, self.mask
@@ -149,6 +169,13 @@ class Writer:
             return self.number(node.value)
         if op in PER_POINT:
             return self.row("%x" if op == "predictor" else "%columns", node.value)
+        if op == "tables":
+            return self.address("%constants", node.value)
+        if op == "table":
+            offset = self.let(f"extractelement {real} {args[1]}, i64 0") if self.wide else args[1]
+            return self.address(args[0], self.let(f"fptosi double {offset} to i64"))
+        if op == "entry":
+            return self._entry(*args)
         if op in PER_SWEEP:
             return self.load(f"%{op}", node.value)
         if op == "require":
@@ -187,6 +214,9 @@ class Writer:
     def fetch(self, nodes: list[Node], first_slot: int = 0) -> None:
         """Take the values of these nodes from `hoisted`."""
         for slot, node in enumerate(nodes, first_slot):
+            if node.op in POINTERS:
+                self.names[node] = self.let(f"load ptr, ptr {self.address('%hoisted', slot)}")
+                continue
             value = self.splat(self.load("%hoisted", slot))
             self.names[node] = (
                 self.let(f"fcmp one {self.lanes} {value}, zeroinitializer") if node.op in MASKS else value
@@ -200,20 +230,31 @@ class CompactWriter(Writer):
         super().__init__(module, wide, group)
         self.lines.append(f"%slots = alloca {self.lanes}, i64 4")
 
-    def function(self, op: str, args: list[str]) -> str:
+    def _shared(
+        self, label: str, returned: str, arguments: list[tuple[str, str]], body: Callable[..., str]
+    ) -> str:
+        """Lanes go through memory, since not every calling convention can pass them."""
         inner = Writer(self.module, self.wide)
-        result = inner.function(op, [inner.load("%slots", k, self.real) for k in range(len(args))])
-        inner.store(result, "%slots", 0, self.real)
-        heading = f"void @shared.{op}.{WIDTH if self.wide else 1}(ptr %slots)"
+        values = [inner.load("%slots", k, kind) for k, (kind, _) in enumerate(arguments)]
+        inner.store(body(inner, values), "%slots", 0, returned)
+        heading = f"void @shared.{label}(ptr %slots)"
         inner.define(f"internal {heading} noinline")
-        for k, arg in enumerate(args):
-            self.store(arg, "%slots", k, self.real)
+        for k, (kind, value) in enumerate(arguments):
+            self.store(value, "%slots", k, kind)
         self.lines.append(f"call {heading}")
-        return self.load("%slots", 0, self.real)
+        return self.load("%slots", 0, returned)
+
+    def _by_lane(self, name: str, args: list[str]) -> str:
+        arguments = [(self.lanes, arg) for arg in args]
+        return self._shared(name, self.lanes, arguments, lambda inner, values: inner._by_lane(name, values))
+
+    def elementary(self, returned: str, name: str, arguments: list[tuple[str, str]]) -> str:
+        body = lambda inner, values: inner.call(returned, name, *((self.lanes, value) for value in values))
+        return self._shared(name.removeprefix("tightfit."), returned, arguments, body)
 
 
 def writer_for(module: dict[str, None], nodes: list[Node], wide: bool) -> Writer:
-    calls = sum(node.op in _CALLS and node.varying == wide for node in reach(nodes))
+    calls = sum(_SIZES.get(node.op, 0) for node in reach(nodes) if node.varying == wide)
     return (Writer if calls <= _MOST_INLINED else CompactWriter)(module, wide)
 
 
