@@ -130,7 +130,9 @@ class Fit(NamedTuple):
             K = 1 + len(p) / len(f) * slope.var() / slope.mean() ** 2
             variance = (K / slope.mean()) ** 2 * np.sum((share * r) ** 2) / dof
         else:
-            variance = {"normal": r @ r / dof, "poisson": f, "binomial": f * (1 - f) / TRIALS}[self.likelihood]
+            variance = {"normal": r @ r / dof, "poisson": f, "binomial": f * (1 - f) / TRIALS}[
+                self.likelihood
+            ]
         J = J / np.sqrt(variance + 0 * f)[:, None]
         norms = np.hypot.reduce(J, axis=0)
         _, singular, axes = np.linalg.svd(J / norms, full_matrices=False)
@@ -230,7 +232,9 @@ def fitter(model: str, likelihood: str, bounded: bool, derivatives: str) -> tf.F
     names = m.function.__code__.co_varnames[1:]
     bounds = {name: (0, None) for name, kind in zip(names, m.kinds, strict=True) if bounded and kind in "as"}
     options = {"loss" if likelihood in KNEES else "noise": likelihood, "derivatives": derivatives}
-    return tf.Fitter(m.function, m.x, bounds=bounds, trials=TRIALS if likelihood == "binomial" else None, **options)
+    return tf.Fitter(
+        m.function, m.x, bounds=bounds, trials=TRIALS if likelihood == "binomial" else None, **options
+    )
 
 
 def attempt(solver: str, model: str, start: str, likelihood: str, bounded: bool, seed: int) -> Tally:

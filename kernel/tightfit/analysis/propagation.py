@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.layout import EPSILON
+from ..core.precision import EPSILON
 from ..fitting import curves
 from ..fitting.arrays import numbers, predictors
 from ..fitting.parameters import Limits
@@ -106,7 +106,7 @@ def jacobian(problem: Problem, values: np.ndarray, errors: np.ndarray) -> np.nda
     """The gradient of the model's curve, exact if the fit's was."""
     if problem.code.recipe.central:
         return gradient(lambda p: curves.curve(problem, p), values, errors, problem.limits)
-    return curves.jacobian(problem, values, known(errors).astype(float))
+    return np.where(known(errors)[:, None], curves.jacobian(problem, values), 0.0)
 
 
 def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:

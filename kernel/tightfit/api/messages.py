@@ -1,12 +1,10 @@
 """What happened to a fit, and what to try."""
 
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 from ..core.layout import BAD_COUNT, BAD_START
-from ..core.status import Status
-
-if TYPE_CHECKING:
-    from .outcome import Outcome
+from ..core.status import Cause, Status
+from ..fitting.problem import Problem
 
 VALID = {
     "normal": "is NaN or infinite; pass skip_nan=True, or mask it, to leave it out",
@@ -18,24 +16,53 @@ POSSIBLE = {
     "poisson": ", or is a mean of 0 or less for a bin with counts",
     "binomial": ", or is a probability that rules its counts out",
 }
+CAUSES = {
+    Cause.NO_EFFECT: "The curve does not change with {names} at this point. "
+    "Start closer to the answer, or fix {them}.",
+    Cause.DEPENDENT: "The data do not determine {names} separately: a change in one undoes that in another. "
+    "Fix a parameter, use a simpler model, or start closer to the answer.",
+    Cause.RAN_AWAY: "The fit ran away to {values}, where the curve hardly changes with {them}. "
+    "Start closer to the answer, or give bounds. If it happens again, the data set no limit.",
+    Cause.NO_MINIMUM: "The observed information is not positive here, so this is no clear optimum. "
+    "Try another start, or information='expected'.",
+    Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",
+    Cause.NO_FEATURE: "No feature stands out: the best that was found, at {significance:.1f} sigmas, is no more "
+    "than noise would give. If you know where it is, give a start.",
+    Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
+    "Give {names} a bound there.",
+    Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",
+}
 
 
-def message(result: "Outcome") -> str:
-    noise, point = result._problem.options.noise, result._integer("culprit")
-    match result.status:
+class _Words(NamedTuple):
+    names: str
+    values: str
+    them: str
+
+
+def _words(problem: Problem, record: Any, members: int) -> _Words:
+    chosen = [(name, record["values"][j]) for j, name in enumerate(problem.names) if members >> j & 1]
+    listed = lambda items: " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    values = listed([f"{name} = {value:.6g}" for name, value in chosen])
+    return _Words(listed([name for name, _ in chosen]), values, "it" if len(chosen) == 1 else "them")
+
+
+def message(problem: Problem, record: Any) -> str:
+    """Of one `layout.Outcome`."""
+    noise, point, dof = problem.options.noise, int(record["culprit"]), int(record["dof"])
+    if cause := Cause(int(record["cause"])):
+        words, where = _words(problem, record, int(record["blamed"])), f" at point {point}" * (point >= 0)
+        return CAUSES[cause].format(
+            **words._asdict(), where=where, significance=float(record["significance"])
+        )
+    match Status(int(record["status"])):
         case Status.CONVERGED:
-            bound = _listed(result, result.at_bound)
-            unknown = result.dof == 0 and not result._problem.absolute
+            bound = _words(problem, record, int(record["at_bound"])).names
             return (
                 "Converged."
                 + f" On a bound: {bound}." * bool(bound)
                 + " No degrees of freedom are left to estimate the noise from; give sigma for errors."
-                * unknown
-            )
-        case Status.UNDETERMINED:
-            return (
-                f"The data do not determine {_listed(result, result.undetermined)} at this point. "
-                "Start closer to the answer, fix a parameter, or use a simpler model."
+                * (dof == 0 and not problem.absolute)
             )
         case Status.STALLED:
             return (
@@ -43,7 +70,9 @@ def message(result: "Outcome") -> str:
                 "and check that the model is smooth and finite near these values."
             )
         case Status.MAX_EVALUATIONS:
-            return f"Stopped after {result.evaluations} evaluations. Start closer, or raise max_evaluations."
+            return (
+                f"Stopped after {record['evaluations']} evaluations. Start closer, or raise max_evaluations."
+            )
         case Status.NOT_FINITE if point >= 0:
             return (
                 f"At point {point}, the model or a derivative is not finite{POSSIBLE[noise]}. "
@@ -55,18 +84,11 @@ def message(result: "Outcome") -> str:
             return "The start is not finite, or is outside the bounds."
         case Status.INVALID_DATA if point == BAD_COUNT:
             return "The number of points is not the one that the weights or the model's arrays have."
+        case Status.INVALID_DATA if point >= 0:
+            return f"y[{point}] {VALID[noise]}."
         case Status.INVALID_DATA:
-            return (
-                f"y[{point}] {VALID[noise]}."
-                if point >= 0
-                else f"y is too large to square, or a value {VALID[noise]}."
-            )
+            return f"y is too large to square, or a value {VALID[noise]}."
         case Status.TOO_FEW_POINTS:
-            free = int(result._problem.limits.free.sum())
-            return f"Too few points: {result.dof + free} for {free} free parameters. Add data, or fix some."
+            free = int(problem.limits.free.sum())
+            return f"Too few points: {dof + free} for {free} free parameters. Add data, or fix some."
     return "The fit has not been run."
-
-
-def _listed(result: "Outcome", chosen: object) -> str:
-    names = [name for name, wanted in zip(result.names, chosen, strict=True) if wanted]  # type: ignore[call-overload]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

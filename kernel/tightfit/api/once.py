@@ -46,11 +46,11 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
     sigma = shared.pop("sigma", None)
     key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
     template = recall(key)
-    if template is None:
+    if template is None or (template.constants and template.constants != model.constants.tobytes()):
         if key is None:
             return None
         remember(key, model, set_up(function, x, start, **shared))
-        if (template := recall(key)) is None:
+        if (template := recall(key)) is None or template.constants not in (None, model.constants.tobytes()):
             return None
     x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), own_copy(sigma)
     if not attempt(template.fit, template.plan, y, start, x, buffer, model.constants, sigma):

@@ -120,6 +120,11 @@ class Outcome:
         return chance if self.shape else float(chance)
 
     @property
+    def significance(self) -> Any:
+        """Of the curve against the best flat line, in sigmas: the root of the fall in cost. 0 after a failure."""
+        return self._number("significance")
+
+    @property
     def evaluations(self) -> Any:
         """Passes over the data."""
         return self._integer("evaluations")
@@ -148,7 +153,7 @@ class Outcome:
     def message(self) -> Any:
         """What happened, and what to try."""
         if not self.shape:
-            return message(self)
+            return message(self._problem, self._record)
         return np.array([self[place].message for place in np.ndindex(self.shape)], object).reshape(self.shape)
 
     @property
@@ -206,7 +211,7 @@ FIELDS = (
         "dof",
         "p_value",
     ),
-    *("evaluations", "at_bound", "status", "ok", "message"),
+    *("significance", "evaluations", "at_bound", "status", "ok", "message"),
 )
 _FROM_END = {
     name: at - records.slots(layout.Outcome, 1) for name, at in records.offsets(layout.Outcome, 1).items()

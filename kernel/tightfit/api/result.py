@@ -19,6 +19,7 @@ from .outcome import Estimate, Outcome
 
 if TYPE_CHECKING:
     from ..analysis.ellipses import Ellipse, PrincipalAxes
+    from ..analysis.history import History
     from ..analysis.noise import Noise
     from ..analysis.profiles import Contour, Interval, Profile
     from ..analysis.simulation import Simulation
@@ -59,6 +60,12 @@ class Result(Outcome):
             failed = f"; it ended {self.status.name}, which may leave nothing to check" * (not self.ok)
             raise ValueError(f"these data do not reproduce this result: check y, x and sigma{failed}")
         return Result(problem, self._buffer.copy(), data.copy())
+
+    def history(self) -> History:
+        """Each pass of the fit: its point, cost, distance and radius, and whether it was taken or why not."""
+        from ..analysis.history import history
+
+        return history(self._problem, self._data("history"), self._record)
 
     def curve(self, x: Any = None) -> np.ndarray:
         """The fitted model at `x`, or at the points of the fit. For binomial noise it is a probability."""

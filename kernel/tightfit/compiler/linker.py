@@ -8,18 +8,7 @@ from ..jit.records import places
 from .machine import Target, host
 from .pieces import elementary, hide, piece
 
-INLINED = {
-    "prepare",
-    "evaluate",
-    "evaluate_group",
-    "remember",
-    "terms",
-    "prime",
-    "rescale",
-    "review",
-    "place_nodes",
-    "whiten",
-}
+INLINED = "prepare", "evaluate", "remember", "elementary.", "if."  # by the start of their names
 
 
 def link(
@@ -42,16 +31,23 @@ def link(
         if plug.startswith("elementary."):
             part = elementary(plug)
         else:
-            part = piece(path, plug) if (path := plugs[plug]) else _stub(module.get_function(name))
+            path = _optional(plug, sizes) if plug.startswith("if.") else plugs[plug]
+            part = piece(path, plug) if path else _stub(module.get_function(name))
         module.link_in(_parse(part))
     for function in module.functions:
         plug = function.name.removeprefix("tightfit.")
-        if plug in INLINED or plug.startswith("elementary."):
+        if function.name.startswith("tightfit.") and plug.startswith(INLINED):
             function.add_function_attribute("alwaysinline")
         if not function.is_declaration:
             function.add_function_attribute("nounwind")
     hide(module, names)
     return module
+
+
+def _optional(plug: str, sizes: Mapping[str, int]) -> str | None:
+    """The path of a kernel under `jit.linking.only_if`, if this fit has its option."""
+    _, option, path = plug.split(".", 2)
+    return path if sizes[option] else None
 
 
 def _parse(part: bytes | str) -> llvm.ModuleRef:
@@ -71,9 +67,9 @@ def _undefined(module: llvm.ModuleRef, wanted: set[str]) -> set[str]:
 
 
 def _stub(declaration: llvm.ValueRef) -> str:
-    returned, _, arguments = str(declaration.global_value_type).partition(" ")
+    returned, _, arguments = str(declaration.global_value_type).partition(" (")
     value = "" if returned == "void" else "zeroinitializer"
-    return f'define {returned} @"{declaration.name}"{arguments} {{ ret {returned} {value} }}'
+    return f'define {returned} @"{declaration.name}"({arguments} {{ ret {returned} {value} }}'
 
 
 def _constants(sizes: Mapping[str, int]) -> str:

@@ -22,11 +22,11 @@ def bitcode(function: Callable[..., Any], plug: str) -> bytes:
     """A kernel as the function `tightfit.<plug>`, with all that it calls kept private."""
     from ..core.plugs import SIGNATURES
     from ..jit.kernels import to_module
-    from ..jit.lanes import lanes
+    from ..jit.linking import signature_of
 
-    signature = (function.__globals__.get("SIGNATURES", {}) | SIGNATURES).get(plug)
-    arguments = signature.args if signature else (lanes,) * function.__code__.co_argcount
-    module = to_module(function, arguments, f"tightfit.{plug}")
+    function = getattr(function, "kernel", function)  # from behind `only_if`
+    signature = (function.__globals__.get("SIGNATURES", {}) | SIGNATURES).get(plug) or signature_of(function)
+    module = to_module(function, signature.args, f"tightfit.{plug}")
     hide(module, {f"tightfit.{plug}"})
     return module.as_bitcode()
 

@@ -2,22 +2,21 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from ..jit import UNCOMPILED
 from .cache import fetch
 from .front import Model
 from .linker import link, loadable
 from .machine import host, load
-from .recipe import Recipe
+from .pieces import resolve
+from .recipe import PLUGS, Recipe
 
-SOLVER, SWEEP = (
-    ("begin", "iterate", "report", "tabulate", "solve", "run"),
-    ("sweep", "block"),
-)
+SOLVER, SWEEP = ("run", "solve", "tabulate"), ("sweep", "block")
 
 _lock = threading.RLock()
 _loaded: dict[Hashable, dict[str, int]] = {}
@@ -34,16 +33,39 @@ def loaded(key: Hashable, names: tuple[str, ...], module: Callable[[], llvm.Modu
     return addresses
 
 
+def entries(
+    key: Hashable,
+    plugs: Mapping[str, str | None],
+    sizes: Mapping[str, int],
+    names: tuple[str, ...] = (),
+) -> dict[str, int]:
+    """The addresses of kernels that need no model: those named, or else all the plugs."""
+    names = names or tuple(plugs)
+    if UNCOMPILED:
+        from ..jit.uncompiled import Program
+
+        program = Program({name: path and resolve(f"tightfit.{path}") for name, path in plugs.items()}, sizes)
+        return {name: program.address(name) for name in names}
+    return loaded(key, names, lambda: link([], plugs, sizes, names))
+
+
+def c_function(address: int, *arguments: Any, returns: Any = None, gil: bool = True) -> Any:
+    """One that keeps the GIL raises any exception that the function leaves."""
+    if UNCOMPILED:
+        from ..jit.uncompiled import functions
+
+        return functions[address]
+    return (ctypes.PYFUNCTYPE if gil else ctypes.CFUNCTYPE)(returns, *arguments)(address)
+
+
 class Solver:
-    """`solve` and `run` are addresses. The others take the addresses of records."""
+    """`solve` and `run` are addresses. `call` is `run` for Python, and like `tabulate` takes addresses."""
 
     def __init__(self, recipe: Recipe) -> None:
-        code = loaded(("solver", recipe), SOLVER, lambda: link([], recipe.plugs(), recipe.sizes(), SOLVER))
+        code = entries(("solver", recipe), PLUGS, recipe.sizes(), SOLVER)
         self.solve, self.run = code["solve"], code["run"]
-        self.begin = c_function(code["begin"], 3)
-        self.iterate = c_function(code["iterate"], 2)
-        self.tabulate = c_function(code["tabulate"], 2)
-        self.report = c_function(code["report"], 3)
+        self.call = c_function(code["run"], *[ctypes.c_void_p] * 3)
+        self.tabulate = c_function(code["tabulate"], *[ctypes.c_void_p] * 2)
 
 
 solver = cache(Solver)
@@ -51,23 +73,19 @@ solver = cache(Solver)
 
 def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
     """The addresses of `sweep` and `block`, for a compiled model or else for the table."""
+    key = "sweep", model and model.key, recipe[:4]
+    if model is None:
+        return entries(key, PLUGS, recipe.sizes(), SWEEP)
 
     def module() -> llvm.ModuleRef:
-        if model is None:
-            return link([], recipe.plugs(), recipe.sizes(), SWEEP)
         emitted = model.emit(recipe.central, recipe.channels, host().group)
-        return link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.shape), SWEEP)
+        return link([emitted.ir], PLUGS, recipe.sizes(emitted.shape), SWEEP)
 
-    return loaded(("sweep", model and model.key, recipe[:4]), SWEEP, module)
+    return loaded(key, SWEEP, module)
 
 
 @cache
 def principal_axes() -> Any:
     """`core.rotation.principal_axes`, without the seconds that numba would take in each process."""
-    name = "principal_axes"
-    code = loaded(name, (name,), lambda: link([], {name: f"core.rotation:{name}"}, {"parameters": 1}, [name]))
-    return ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3, ctypes.c_int64)(code[name])
-
-
-def c_function(address: int, arguments: int) -> Any:
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
+    (address,) = entries("axes", {"axes": "core.rotation:principal_axes"}, {"parameters": 1}).values()
+    return c_function(address, *[ctypes.c_void_p] * 3, ctypes.c_int64, returns=ctypes.c_double)

@@ -1,19 +1,9 @@
-"""Which kernels make up a fit."""
+"""The options of a fit that are compiled in."""
 
 from typing import NamedTuple
 
 from ..core import layout
 from ..jit import records
-
-COUNTS = {"prime": "core.likelihoods.counts:prime", "review": "core.likelihoods.counts:review"}
-ROBUST = {"rescale": "core.likelihoods.robust:rescale", "review": "core.likelihoods.robust:review"}
-LIKELIHOODS = {
-    "normal": {"terms": "core.likelihoods.normal:terms"},
-    "poisson": {"terms": "core.likelihoods.counts:poisson", **COUNTS},
-    "binomial": {"terms": "core.likelihoods.counts:binomial", **COUNTS},
-    "huber": {"terms": "core.likelihoods.robust:huber", **ROBUST},
-    "cauchy": {"terms": "core.likelihoods.robust:cauchy", **ROBUST},
-}
 
 
 class Shape(NamedTuple):
@@ -30,8 +20,6 @@ SIMPLEST = Shape()
 
 
 class Recipe(NamedTuple):
-    """The options that are compiled in."""
-
     parameters: int
     likelihood: str = "normal"
     central: bool = False
@@ -49,7 +37,14 @@ class Recipe(NamedTuple):
         return {
             "parameters": self.parameters,
             "central": int(self.central),
+            "observed": int(self.observed),
+            "correlated": int(self.correlated),
+            "likelihood": layout.LIKELIHOODS.index(self.likelihood),
+            **{name: int(name == self.likelihood) for name in layout.LIKELIHOODS},
+            "counts": int(self.likelihood in ("poisson", "binomial")),
+            "robust": int(self.likelihood in ("huber", "cauchy")),
             "channels": self.channels,
+            "triangle": self.parameters * (self.parameters + 1) // 2,
             "outputs": self.outputs,
             "factors": 3 * self.parameters,
             "sums": sums + -sums % records.WIDTH,
@@ -59,22 +54,14 @@ class Recipe(NamedTuple):
             **shape._asdict(),
         }
 
-    def plugs(self) -> dict[str, str | None]:
-        """With no model linked in, the sweep reads the table."""
-        return {
-            **dict.fromkeys(["prepare", "evaluate_group", "remember", "prime", "rescale", "review"]),
-            **LIKELIHOODS[self.likelihood],
-            "evaluate": "core.table:evaluate",
-            "place_nodes": "core.differences:place_nodes" if self.central else None,
-            "retune": "core.differences:retune" if self.central else None,
-            "observe": "core.solver.observed:observe" if self.observed else None,
-            "whiten": "core.table:whiten" if self.correlated else None,
-            "sweep": "core.sweep:sweep",
-            "block": "core.sweep:block",
-            "begin": "core.solver.driver:begin",
-            "iterate": "core.solver.driver:iterate",
-            "report": "core.solver.report:report",
-            "solve": "core.solver.driver:solve",
-            "tabulate": "core.table:tabulate",
-            "run": "core.solver.driver:run",
-        }
+
+# The entries of a fit. With no model linked in, the sweep reads the table.
+PLUGS: dict[str, str | None] = {
+    **dict.fromkeys(["prepare", "evaluate_group", "remember"]),
+    "evaluate": "core.table:evaluate",
+    "tabulate": "core.table:tabulate",
+    "sweep": "core.sweep:sweep",
+    "block": "core.sweep:block",
+    "run": "core.driver:run",
+    "solve": "core.driver:solve",
+}

@@ -7,13 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .differences import central_differences
     from .inversion import invert
-    from .jacobian import central_differences
     from .rotation import diagonalize, rotation_angle
 
 __all__ = ["central_differences", "diagonalize", "invert", "rotation_angle"]
 
-_HOMES = dict(zip(__all__, ["jacobian", "rotation", "inversion", "rotation"], strict=True))
+_HOMES = dict(zip(__all__, ["differences", "rotation", "inversion", "rotation"], strict=True))
 
 
 def __getattr__(name: str) -> Any:

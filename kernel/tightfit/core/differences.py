@@ -6,17 +6,33 @@ measures both, and the next step is the one that would make them equal.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
-from ..jit.kernels import kernel, outlined
-from ..jit.lanes import Lanes, fma, greater, lesser, sqrt
-from .layout import EPSILON, Settings, State
+from numba import njit
+
+from ..jit.arguments import OPTIONS, Array, at_point, fault, guarded, not_jitted
+from ..jit.kernels import kernel, outlined, unrolled
+from ..jit.lanes import LanePointer, Lanes, fma, greater, lesser, sqrt
+from ..jit.linking import only_if
+from ..jit.memory import Pointer, stack, view
+from .axes import size
+from .layout import MAX_PARAMETERS, Settings, State
 from .matrices import at, has
-from .plugs import parameters
-
-FIRST_STEP = 2.0**-17  # of the parameter's value, about ε^⅓
-# A step is made no wider or narrower than gives these. One that is needlessly wide may cross a kink.
-FINEST_ROUNDING, USUAL_ROUNDING, MOST_ROUNDING = 1e-13, 1e-10, 1e-4
-LONGEST_SEARCH, MOST_ROUNDS = 14, 4
+from .plugs import central, parameters
+from .precision import (
+    EPSILON,
+    EXTREME,
+    FINEST_ERROR,
+    FIRST_STEP,
+    LONGEST_SEARCH,
+    MOST_ROUNDS,
+    NOISIEST,
+    SLACK,
+    USUAL_ERROR,
+    WORST_ERROR,
+)
+from .sums import erase, finite
 
 
 @kernel
@@ -33,6 +49,26 @@ def slopes(rise_above: Lanes, rise_below: Lanes, factors: tuple[float, float, fl
     return fma(bend, factors[2], chord), bend
 
 
+@unrolled
+def measure_steps(s: State, factors: Pointer) -> None:
+    d = s.differences
+    for j in range(parameters() * central()):
+        factors[3 * j], factors[3 * j + 1], factors[3 * j + 2] = stencil(
+            d.above[j] - s.trial[j], d.below[j] - s.trial[j]
+        )
+
+
+@unrolled
+def jacobian(factors: Pointer, out: LanePointer, first: int) -> None:
+    """Make out[first + 1 + j] the derivative by parameter j. Differences leave its bend after them all."""
+    n = parameters()
+    for j in range(n * central()):
+        above, below = first + 1 + j, first + 1 + n + j
+        own = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
+        out[above], out[below] = slopes(out[above] - out[first], out[below] - out[first], own)
+
+
+@only_if("central")
 @kernel
 def place_nodes(s: State, settings: Settings) -> None:
     """Go both ways from the trial; or twice one way, rather than across a bound or across zero."""
@@ -41,13 +77,17 @@ def place_nodes(s: State, settings: Settings) -> None:
         p, lower, upper = s.trial[j], settings.lower[j], settings.upper[j]
         if d.width[j] == 0.0:
             d.width[j], d.wide[j] = FIRST_STEP * (abs(p) if p != 0.0 else 1.0), math.inf
+        elif has(s.axes.amplitudes, j):  # no step is too wide, and it may have grown by orders of magnitude
+            d.width[j] = greater(d.width[j], FIRST_STEP * abs(p))
+        elif has(settings.divisors, j):  # its effect is in proportion to the change in its reciprocal
+            d.width[j] = lesser(d.width[j] * (p / d.centre[j]) ** 2, 0.25 * abs(p))
         h = greater(lesser(d.width[j], 0.25 * (upper - lower)), 2.0 * EPSILON * abs(p))
         up, down = p + h, p - h
         if down < lower or (down <= 0.0 < p and up + h <= upper):
             down = up + h
         elif up > upper or (p < 0.0 <= up and down - h >= lower):
             up = down - h
-        d.above[j], d.below[j] = (p, p) if lower == upper else (up, down)
+        d.above[j], d.below[j], d.centre[j] = (p, p, p) if lower == upper else (up, down, p)
 
 
 @kernel
@@ -55,69 +95,100 @@ def _extent(s: State) -> float:
     """The norm of what the curve is rounded to. Two large effects may cancel; one alone is a carrier."""
     largest = second = 0.0
     for j in range(parameters()):
-        effect = s.here.curvature[at(j, j)] * s.point[j] * s.point[j]
+        effect = s.here.curvature[at(j, j)] * size(s, j) * size(s, j)
         if s.here.bend[j] < 0.01 * s.here.curvature[at(j, j)]:
             largest, second = greater(effect, largest), greater(lesser(effect, largest), second)
     return sqrt(greater(second, s.here.size + s.here.cost))
 
 
+@only_if("central")
+@kernel
+def refine(s: State) -> bool:
+    """At an optimum, search thoroughly if a step is poor or a column is blind. True if that needs a sweep."""
+    d = s.differences
+    wanted = s.level.idle & ~s.fixed or d.coarse
+    if not wanted or d.rounds == MOST_ROUNDS or (d.rounds and s.here.cost == d.searched_cost):
+        return False
+    d.rounds, d.searched_cost, d.searches, d.blind = d.rounds + 1, s.here.cost, 1, 0
+    return True
+
+
+@only_if("central")
 @outlined
-def retune(s: State, settings: Settings, thorough: bool) -> bool:
+def retune(s: State, settings: Settings) -> bool:
     """Choose the next steps from the sweep at this point. True if that sweep must be made again with them.
 
-    A column that no step resolves is blind. It waits, like one with no effect at all, for the thorough
-    search at the optimum.
+    A column that no step resolves is blind. It waits, like one with no effect at all, for `refine`.
     """
-    d = s.differences
-    if thorough:
-        wanted = s.idle & ~s.fixed or d.coarse
-        if not wanted or d.rounds == MOST_ROUNDS or (d.rounds and s.here.cost == d.searched_cost):
-            return False
-        d.rounds, d.searched_cost, d.searches, s.blind = d.rounds + 1, s.here.cost, 1, 0
-        return True
-    noise, again, worst, d.coarse = settings.epsilon * _extent(s), False, 0.0, 0
+    d, extent, straight = s.differences, _extent(s), 0
+    noise, again, worst, d.coarse = s.level.epsilon * extent, False, 0.0, 0
     for j in range(parameters()):
         if has(s.fixed, j):
             continue
         diagonal, bend = s.here.curvature[at(j, j)], s.here.bend[j]
         h = lesser(abs(d.above[j] - s.point[j]), abs(d.below[j] - s.point[j]))
-        rounding, truncation = noise / (h * sqrt(diagonal)), bend / diagonal
-        if rounding < 0.01 and truncation < 0.5 and diagonal < math.inf:
-            s.blind &= ~(1 << j)
+        reach = h * s.axes.per_unit[j]
+        rounding, truncation = noise / (reach * sqrt(diagonal)), bend / diagonal
+        if _hears_noise(s, j, h, reach * sqrt(bend) / extent):
+            again = True
+        elif rounding < 0.01 and truncation < 0.5 and diagonal < math.inf:
+            d.blind, d.broken = d.blind & ~(1 << j), d.broken & ~(1 << j)
             d.error[j] = rounding + truncation / 6.0
-            worst = greater(d.error[j], worst)
+            worst, straight = (
+                greater(d.error[j], worst),
+                straight | (truncation < SLACK * rounding * rounding) << j,
+            )
             again |= _balance(s, j, h, rounding, truncation) and d.searches < LONGEST_SEARCH
-        elif not has(s.blind, j):
+        elif not has(d.blind, j):
+            d.broken |= (not finite(diagonal)) << j
             waits = diagonal == 0.0 and bend == 0.0 and s.point[j] != 0.0 and not d.searches
             if (
                 not waits
                 and d.searches < LONGEST_SEARCH
-                and _search(s, j, h, not h * sqrt(bend) <= 100.0 * noise)
+                and _search(s, j, h, not reach * sqrt(bend) <= 100.0 * noise)
             ):
                 again = True
             else:
-                s.blind |= 1 << j
-                d.width[j] = 0.0
-    d.searches = d.searches + 1 if again else 0
+                d.blind, d.width[j] = d.blind | 1 << j, 0.0
+    d.searches, d.weak_pivot = d.searches + 1 if again else 0, 1e3 * worst * worst
     for j in range(0 if again else parameters()):
         d.narrow[j], d.wide[j] = 0.0, math.inf
-    s.weak_pivot = greater(1e-6, 1e3 * worst * worst)
+    if not settings.traced:  # no graph says which parameters are linear, but they show no bend
+        s.axes.linear = straight
+        s.axes.amplitudes = straight if straight | s.fixed != (1 << parameters()) - 1 else 0
+    if d.blind:
+        erase(s.here, d.blind)
     return again
+
+
+@kernel
+def _hears_noise(s: State, j: int, h: float, jitter: float) -> bool:
+    """A second difference that a narrower step does not reduce is the model's own noise (Moré and Wild, 2011)."""
+    d = s.differences
+    narrowing, before = h / d.last_width[j], d.jitter[j]
+    d.last_width[j], d.jitter[j] = h, jitter
+    stays = 0.5 * sqrt(narrowing) * before < jitter < 4.0 * before or s.here.curvature[at(j, j)] == 0.0
+    if not (
+        narrowing < 0.1 and stays and SLACK * s.level.epsilon < before < NOISIEST and d.narrowed >> j & 1
+    ):
+        return False
+    s.level.epsilon, d.width[j] = before, h / narrowing
+    return True
 
 
 @kernel
 def _balance(s: State, j: int, h: float, rounding: float, truncation: float) -> bool:
     """Double or halve a usable step towards the best. True if it is too poor to go on with."""
-    d, before = s.differences, rounding + truncation
-    least = FINEST_ROUNDING if d.fine else USUAL_ROUNDING
+    d, before, first = s.differences, rounding + truncation, h
+    least = FINEST_ERROR if s.factors.careful else USUAL_ERROR  # an ill-conditioned J needs all its digits
     for _ in range(40):
         if rounding > least and rounding > 16.0 * truncation:
             h, rounding, truncation = 2.0 * h, 0.5 * rounding, 4.0 * truncation
-        elif truncation > 4.0 * greater(rounding, 1e-11) and rounding < 0.5 * MOST_ROUNDING:
+        elif truncation > 4.0 * greater(rounding, 0.1 * USUAL_ERROR) and rounding < 0.5 * WORST_ERROR:
             h, rounding, truncation = 0.5 * h, 2.0 * rounding, 0.25 * truncation
         else:
             break
-    d.width[j] = h
+    d.width[j], d.narrowed = h, d.narrowed & ~(1 << j) | (h < first) << j
     coarse = before > 100.0 * greater(rounding + truncation, least)
     d.coarse |= coarse
     return coarse and (before > 1e-2 or d.searches > 0)
@@ -138,9 +209,51 @@ def _search(s: State, j: int, h: float, too_wide: bool) -> bool:
         leap *= leap
     if d.narrow[j] == 0.0:
         d.width[j] = greater(h / leap, 2.0 * EPSILON * abs(s.point[j]))
-        return 1e-200 < d.width[j] < 0.5 * h
+        return EXTREME**-4 < d.width[j] < 0.5 * h
     if d.wide[j] == math.inf:
         d.width[j] = h * leap
-        return h < 1e60
+        return h < EXTREME * s.axes.unit[j]
     d.width[j] = sqrt(d.narrow[j]) * sqrt(d.wide[j])
     return d.wide[j] > 3.0 * d.narrow[j]
+
+
+@njit(nogil=True, **OPTIONS)
+def central_differences(model: Callable[..., float], x: Array, p: Array, steps: Array, out: Array) -> None:
+    """Write ∂f(x[i])/∂p[j] to out[i, j], from the model at p[j] ± steps[j], by the stencil of a fit.
+
+    `model` is under `@njit` and takes one point, as `model(x, a, b, ...)` or as `model(x, p)`. With several
+    predictors, `x` has a row for each and the model gets a column.
+    """
+    _differentiate(model, x, p, steps, out)
+
+
+@guarded(
+    lambda model, x, p, steps, out: (
+        not_jitted("model", model)
+        or fault("x", x, 1, 2)
+        or fault("p", p, 1)
+        or fault("steps", steps, 1)
+        or fault("out", out, 2, output=True)
+    )
+)
+def _differentiate(model: Any, x: Array, p: Array, steps: Array, out: Array) -> None:
+    n = len(p)
+    if n > MAX_PARAMETERS or len(steps) != n:
+        raise ValueError("p must have at most 32 values, and steps one for each")
+    if out.shape[0] != x.shape[-1] or out.shape[1] != n:
+        raise ValueError("out must have a row for each point and a column for each parameter")
+    values = view(stack(MAX_PARAMETERS), (n,))
+    for j in range(n):
+        values[j] = p[j]
+        if not abs(values[j] + steps[j] - values[j]) > 0.0:
+            raise ValueError("each step must be finite, and large enough to change its parameter")
+    for i in range(x.shape[-1]):
+        f = at_point(model, x.T[i], values)
+        for j in range(n):
+            middle = values[j]
+            up = values[j] = middle + steps[j]
+            above = at_point(model, x.T[i], values)
+            down = values[j] = middle - steps[j]
+            below = at_point(model, x.T[i], values)
+            values[j] = middle
+            out[i, j] = slopes(above - f, below - f, stencil(up - middle, down - middle))[0]

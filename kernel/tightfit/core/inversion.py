@@ -6,8 +6,9 @@ from numba import njit
 
 from ..jit.arguments import OPTIONS, Array, fault, guarded
 from ..jit.memory import stack
-from .layout import EPSILON, MAX_PARAMETERS
+from .layout import MAX_PARAMETERS
 from .matrices import at, factorise, invert_factor
+from .precision import EPSILON
 
 SQUARE, TRIANGLE = MAX_PARAMETERS**2, MAX_PARAMETERS * (MAX_PARAMETERS + 1) // 2
 

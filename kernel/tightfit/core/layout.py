@@ -6,18 +6,15 @@ from ..jit.records import Code, Floats, Matrix, Members, Record, Triangle, Vecto
 
 MEMO = 2048  # floats; see `memo`
 MAX_PARAMETERS = 32
-EPSILON = 2.0**-52
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
 
-
-# What the solver does next. It waits for a pass over the data in the phases before ADOPT.
-DONE, ARRIVE, TRY, PROBE, REVIEW, OBSERVE, TRIANGULATE, LOCATE, ADOPT, PLAN, PROPOSE, RESCUE, CLOSE = range(
-    13
-)
 
 LIKELIHOODS = "normal", "poisson", "binomial", "huber", "cauchy"
 NORMAL, POISSON, BINOMIAL, HUBER, CAUCHY = range(5)
 
+POINT, STEP, NUDGE, ERRORS = range(4)  # what a sweep is for
+NEWTON, DAMPED, LINEAR, SPLIT = range(4)  # kinds of step
+UNGIVEN = 0x7FF8_0000_0007_4F17  # a NaN, as bits, for an entry that a start leaves to the guess
 BAD_START, BAD_COUNT = -2, -3  # in place of the index of a point
 
 
@@ -27,6 +24,8 @@ class Settings(Record):
     lower: Vector
     upper: Vector  # equal bounds fix a parameter
     default: Vector  # the start, for a model with no guess
+    period: Vector  # of each periodic parameter
+    owners: Vector  # for each parameter, the set of amplitudes whose terms it shapes
     tolerance: float
     loss_scale: float
     weight: float  # of every point, if there is no array of weights
@@ -37,6 +36,12 @@ class Settings(Record):
     absolute: int  # whether the size of the noise is known
     skip_nan: int
     kept: Members  # the entries of `default` that count for more than the guess
+    traced: int  # whether the model has a graph, and so the sets below are known
+    linear: Members  # the curve is linear in all of these together
+    amplitudes: Members  # those of them that multiply another parameter's effect
+    divisors: Members  # they enter only as that
+    even: Members  # their sign has no effect
+    periodic: Members
 
 
 class Problem(Record):
@@ -58,7 +63,7 @@ class Problem(Record):
     source: Code  # the `block` that fills the table; 0 if Python does
     guess: Code  # fills the start, and gives the significance that noise could reach in its search, or 0
     canonical: Code
-    watcher: Code  # called before each pass, if there is one. False abandons the fit
+    watcher: Code  # called before each pass and after the last, if there is one. False abandons the fit
     watch: int  # the address of whatever the watcher keeps
 
 
@@ -85,92 +90,192 @@ class Sums(Record):
     slope_square: float  # robust: Σ ψ′²
 
 
+PartialSums = Annotated[Sums, "lanes"]  # in annotations: a set of lanes for each
+
+
+# The state of the solver has a part for each module that keeps any. Distances are squared, in units of the cost.
+
+
+class Level(Record):
+    """Of `expansion`: the sizes by which the sums at the point are judged."""
+
+    epsilon: float  # the relative noise of the model's numbers
+    dof: float
+    per_dof: float  # reciprocals, since a division is slow
+    per_point: float
+    variance: float  # of one weighted residual
+    rounding: float  # the distance that the rounding of y amounts to,
+    floor: float  # and of y and the parameters together
+    resolution: float  # the smallest fall in cost that is not rounding
+    usable: int  # whether the sums are finite, with enough points
+    idle: Members  # no effect at this point
+    awake: Members  # an effect at some point so far
+
+
+class Axes(Record):
+    """Of `axes`."""
+
+    unit: Vector
+    per_unit: Vector
+    rescaled: int  # whether any unit is not 1
+    linear: Members  # as in the settings, or as `differences` finds them
+    amplitudes: Members
+
+
+class Factors(Record):
+    """Of `factors`: what `State.factor` stands for."""
+
+    omitted: Members
+    tangled: Members  # in a combination that has no effect
+    damped: int
+    orthogonal: int  # whether it comes from `root`
+    careful: int  # whether sweeps are to be careful ones
+
+
+class Newton(Record):
+    """Of `newton`."""
+
+    step: Vector
+    distance: float  # bᵗB⁻¹b
+    held: Members
+    dependent: Members  # left out as well, since others do what they would
+
+
+class Step(Record):
+    """Of `trust_region` and `projection`: the way from the point to the trial."""
+
+    change: Vector
+    length: float
+    slope: float  # b · change
+    predicted: float  # the fall in cost
+    fraction: float  # of the change, that the bounds allow
+    credit: float  # what the linear parameters could gain at the trial
+    kind: int
+    projections: int
+    rejected: int
+
+
+class Region(Record):
+    """Of `trust_region`."""
+
+    scale: Vector  # the fading maximum of diag(B)
+    metric: Vector  # D of a damped step
+    radius: float
+    damping: float  # λ
+    ratio: float
+    steps: int
+    refusals: int  # of steps that a bound cut short, and that collapsed a column
+
+
+class Progress(Record):
+    """Of `stopping`."""
+
+    previous: Vector  # the last step,
+    steady: int  # and whether it was Gauss-Newton's, whole
+    outside: Vector  # the last step to where the model is not finite,
+    edge: int  # and whether that is what holds the fit back
+    remainder: float  # the distance that the next step should leave
+    least: float  # distance, since the cost last fell
+    still: int  # passes since either did
+    arrived: int
+
+
+class Probe(Record):
+    """Of `probing`."""
+
+    waiting: Members
+    cursor: int
+    faint: Members
+    vague: Members
+    nudged: Members  # a nudge of these has led somewhere better already
+    escaped: int  # and whether the last one did
+    lost: Members  # their columns change faster than the data can see
+    hidden: Members  # they act on the curve, yet have no column
+    edge: Members  # a nudge of these makes the model not finite,
+    culprit: int  # at this point
+
+
+class Observed(Record):
+    """Of `covariance`."""
+
+    step: Vector
+    fall: Vector  # of b, over the sides of one direction
+    reach: float  # of a side,
+    length: float  # and of those so far
+    cursor: int
+    indefinite: int
+
+
 class Differences(Record):
-    """The steps of central differences."""
+    """Of `differences`."""
 
     width: Vector
+    centre: Vector
     above: Vector  # the two values at which the model is taken
     below: Vector
     narrow: Vector  # while searching for a width: the largest that was too small,
     wide: Vector  # and the smallest that was too large
+    last_width: Vector
+    jitter: Vector  # the second difference that it gave, relative to the curve
     error: Vector  # relative, of each column of J
+    weak_pivot: float  # as those errors make it
     searches: int  # sweeps spent on this search
     rounds: int  # thorough searches so far,
     searched_cost: float  # and the cost at the last
     coarse: int  # whether better steps are to be had
-    fine: int  # whether J is ill conditioned, and so needs all the digits that can be had
+    narrowed: Members  # their last step seemed too wide
+    blind: Members  # no step gives a derivative
+    broken: Members  # the model was not finite at one of their nodes
 
 
 class Noise(Record):
-    """What a likelihood adjusts between sweeps."""
+    """Of `likelihoods`."""
 
     variance: float  # the covariance is this times B⁻¹; 0 leaves it to χ² and the settings
-    ceiling: float  # of the variance by which distances are judged. Robust: the square of the scale
+    ceiling: float  # of the variance by which distances are judged. Robust: the square of the scale,
+    least_square: float  # and its least value
+    final: int  # robust: whether sweeps give the B of the errors, rather than that of the steps
     penalty: float  # counts: the stiffness of the wall at f = margin
     margin: float
     least_mean: float  # counts: an empty bin weighs no more than at this mean
     softness: float  # counts: below this fraction of y, the cost of a mean goes on as a parabola
-    final: int  # whether sweeps give the B of the errors, rather than that of the steps
+    clear: int  # counts: whether the optimum proved clear of the edge
+    cause: int  # why the data are refused, if they are
 
 
 class State(Record):
-    """The solver, between two sweeps. Distances are squared, in the units of the cost."""
+    """The solver, between two sweeps."""
 
     here: Sums  # at `point`, the best so far
     there: Sums  # at `trial`, where the next sweep goes
+    start: Vector
     point: Vector
     trial: Vector
     factor: Triangle  # L D Lᵗ of B: L below the diagonal and D⁻¹ on it
     root: Triangle  # L and D again, by orthogonal steps from J itself
-    observed: Triangle  # L⁻¹ H L⁻ᵗ
-    newton: Vector  # the full Gauss-Newton step
-    step: Vector
-    beyond: Vector  # b at the last trial that was rejected,
-    beyond_distance: float  # and the fall in cost that had been predicted for it
-    scale: Vector  # the running maximum of diag(B). This and all that follows starts at 0
-    phase: int
-    status: int
+    next_root: Triangle  # the same at the trial
+    hessian: Triangle  # L⁻¹ H L⁻ᵗ
+    resume: int  # where the iteration has paused. This and all that follows starts at 0
+    going: int
+    task: int  # of the next sweep, for whoever watches
     evaluations: int
     culprit: int
-    dof: float
-    per_dof: float  # reciprocals, since a division is slow
-    per_point: float
-    variance: float  # of one weighted residual, for stopping
-    rounding: float  # the distance that the rounding of y amounts to,
-    floor: float  # and of y and the parameters together
-    resolution: float  # the smallest fall in cost that is not rounding
-    distance: float  # bᵗB⁻¹b
-    last_distance: float
-    radius: float
-    length: float  # of the step, in the norm of `scale`
-    slope: float  # b·step
-    predicted: float  # the fall in cost
-    damping: float
-    stall_cost: float
-    weak_pivot: float
-    doubt: float  # an error that every column of J is taken to have, after a stall
-    stalls: int
-    shortened: int  # steps, so far
-    strikes: int  # steps without progress, since the cost ceased to show any
-    refusals: int  # of steps that switched a parameter off
-    cursor: int
-    bounded: int  # whether any bound is finite
-    full: int  # whether the step is `newton`
-    cut: int  # whether a bound cut it short
-    orthogonal: int  # whether `root` is valid
-    settled: int  # whether the optimum is found, and sweeps only serve its errors
-    tidied: int
-    reviewed: int
     fixed: Members
-    blind: Members  # no step gives a derivative
-    idle: Members  # no effect at this point
-    lost: Members  # running away, and left where they are
-    trusted: Members  # small, but not lost
-    tangled: Members  # in a combination that has no effect
-    omitted: Members  # left out of `factor`
-    held: Members  # not moved by the next step, for any reason
-    differences: Differences
+    walled: Members  # they have a bound that a step can meet
+    canonical: int  # whether that form has been tried
+    least_significance: float  # what noise could reach in the search of the guess
+    flat_cost: float
+    level: Level
+    axes: Axes
+    factors: Factors
+    newton: Newton
+    step: Step
+    region: Region
+    progress: Progress
+    probe: Probe
     noise: Noise
+    observed: Observed
+    differences: Differences
 
 
 class Outcome(Record):
@@ -180,12 +285,16 @@ class Outcome(Record):
     errors: Vector
     covariance: Matrix
     information: Matrix
+    start: Vector
+    significance: float
     chi_square: float
     pearson: float
     variance: float
     dof: int
     evaluations: int
     status: int
+    cause: int
+    blamed: Members
     at_bound: Members
     undetermined: Members
     culprit: int  # the point that is invalid or not finite, or −1

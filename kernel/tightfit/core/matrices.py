@@ -39,7 +39,7 @@ def dot(n: int, u: Pointer, v: Pointer) -> float:
 def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: Pointer) -> bool:
     """Factorise `matrix`, with `factor` holding its diagonal as it is to be used.
 
-    True if each pivot exceeds `least` times that diagonal entry of `matrix`.
+    True if each pivot exceeds `least` times that diagonal entry of `matrix`. One that does not is omitted.
     """
     strong = True
     for j in range(n):
@@ -50,8 +50,9 @@ def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: P
         for k in range(j):
             scaled = row[k] * factor[at(k, k)]
             pivot, row[k] = fma(-scaled, row[k], pivot), scaled
-        strong &= out | (pivot > least * matrix[at(j, j)])
-        row[j] = where(out, 0.0, 1.0 / pivot)
+        sound = pivot > least * matrix[at(j, j)]
+        strong &= out | sound
+        row[j] = where(sound & (not out), 1.0 / pivot, 0.0)
     return strong
 
 

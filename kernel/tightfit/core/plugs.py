@@ -15,13 +15,15 @@ from . import layout
 parameters = constant("parameters")
 channels = constant("channels")  # 2 for complex data
 central = constant("central")  # whether derivatives are central differences
+correlated = constant("correlated")  # whether the data have a covariance matrix
+likelihood = constant("likelihood")
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
 real_zeros, imaginary_zeros = constant("real_zeros"), constant("imaginary_zeros")  # columns of J, as members
 memo_row = constant("memo_row")  # 0 if the model has nothing to remember
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
 settings_length = constant("Settings")
-blank_from = constant("State.scale")
+blank_from = constant("State.resume")
 state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
 
 state, problem, outcome = RecordType(layout.State), RecordType(layout.Problem), RecordType(layout.Outcome)
@@ -33,6 +35,7 @@ new_problem = allocator(problem, "Problem")
 new_settings = allocator(settings, "Settings")
 new_partial_sums = allocator(partial_sums, "Sums")
 new_vector = allocator(floats, "parameters")
+new_triangle = allocator(floats, "triangle")
 new_factors = allocator(floats, "factors")
 new_hoisted = allocator(floats, "hoisted")
 new_group = allocator(lane_pointer, "group_outputs")
@@ -40,41 +43,20 @@ new_memo = allocator(floats, "memo")
 new_rows = allocator(lane_pointer, "rows")
 new_outputs = allocator(lane_pointer, "outputs")
 
+# The model: see `compiler.front.emit`.
 SIGNATURES = {
-    # The model: see `compiler.front.emit`.
     "prepare": none(floats, floats, floats, floats, floats),
     "evaluate": none(floats, floats, floats, floats, int64, int64, mask, lane_pointer),
     "evaluate_group": boolean(floats, floats, floats, floats, int64, int64, lane_pointer),
     "remember": none(floats, floats, floats, floats, int64, int64),
-    # The likelihood: see `likelihoods`.
-    "terms": types.UniTuple(lanes, 2)(state, settings, lanes, lanes, lanes, partial_sums),
-    "prime": none(state, int64, boolean),
-    "rescale": boolean(state, settings),
-    "review": int64(state, settings),
-    # Optional parts of the solver. One that is left out does nothing, and gives 0.
-    "place_nodes": none(state, settings),
-    "retune": boolean(state, settings, boolean),
-    "observe": int64(state, settings),
-    "whiten": none(state, problem),
-    # Entry points.
+    # Code that a `Problem` points to, and the solver's own entries.
     "sweep": none(state, problem),
     "block": none(state, problem, int64, lane_pointer),
     "guess": float64(problem, floats),
     "canonical": boolean(floats),
-    "begin": none(state, problem, floats),
-    "iterate": boolean(state, problem),
-    "report": none(state, settings, outcome),
-    "tabulate": none(state, problem),
-    "solve": int64(problem, floats, floats, int64, floats, floats),
-    "run": int64(problem, floats, outcome),
     "watcher": boolean(state, problem),
-    # An export: see `entry`.
-    "describe": none(problem),
-    "c_begin": none(state, floats, floats, int64, floats),
-    "c_step": boolean(state, floats, floats),
-    "c_result": int64(state, outcome),
-    "c_sweep": none(state, problem),
-    "principal_axes": float64(floats, floats, floats, int64),
+    "run": int64(problem, floats, outcome),
+    "solve": int64(problem, floats, floats, int64, floats, floats),
 }
 
 
@@ -83,11 +65,7 @@ def _plug(name: str) -> Any:
 
 
 prepare, evaluate, evaluate_group = _plug("prepare"), _plug("evaluate"), _plug("evaluate_group")
-remember = _plug("remember")
-terms, prime, rescale, review = _plug("terms"), _plug("prime"), _plug("rescale"), _plug("review")
-place_nodes, retune = _plug("place_nodes"), _plug("retune")
-observe, whiten = _plug("observe"), _plug("whiten")
-begin, iterate, report, run = _plug("begin"), _plug("iterate"), _plug("report"), _plug("run")
+remember, run = _plug("remember"), _plug("run")
 
 call_sweep, call_block = indirect(SIGNATURES["sweep"]), indirect(SIGNATURES["block"])
 call_run, call_watcher = indirect(SIGNATURES["run"]), indirect(SIGNATURES["watcher"])

@@ -8,7 +8,8 @@ from numba import njit
 from ..jit.arguments import OPTIONS, Array, fault, guarded
 from ..jit.kernels import kernel
 from ..jit.memory import Pointer, stack, view
-from .layout import EPSILON, MAX_PARAMETERS
+from .layout import MAX_PARAMETERS
+from .precision import EPSILON
 
 SCRATCH = MAX_PARAMETERS * MAX_PARAMETERS
 MAX_SWEEPS = 60  # convergence is quadratic, and takes about ten

@@ -14,3 +14,17 @@ class Status(IntEnum):
     NOT_FINITE = 5
     INVALID_DATA = 6
     TOO_FEW_POINTS = 7
+
+
+class Cause(IntEnum):
+    """Why, where a status has several reasons."""
+
+    NONE = 0
+    NO_EFFECT = 1
+    DEPENDENT = 2
+    RAN_AWAY = 3
+    NO_MINIMUM = 4
+    NO_ERROR = 5
+    NO_FEATURE = 6
+    EDGE = 7
+    FRACTIONS = 8

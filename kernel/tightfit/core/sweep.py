@@ -1,11 +1,21 @@
 """One pass over the data, which leaves the cost, b and B and stores neither J nor the residuals."""
 
 from ..jit.kernels import kernel, unrolled
-from ..jit.lanes import Lanes, evens, first_lanes, fma, interleaved, load_some, odds, spread, store, where
+from ..jit.lanes import (
+    LanePointer,
+    first_lanes,
+    fma,
+    interleaved,
+    spread,
+    store,
+    where,
+)
 from ..jit.memory import Pointer, as_floats, caster, present, shifted
 from ..jit.records import WIDTH, Members
-from .differences import slopes, stencil
+from .data import measured, pairs, weights
+from .differences import jacobian, measure_steps
 from .layout import Problem, Settings, State, Sums
+from .likelihoods import terms
 from .matrices import at, has
 from .memo import recall
 from .plugs import (
@@ -30,7 +40,6 @@ from .plugs import (
     real_zeros,
     remember,
     sums_length,
-    terms,
 )
 
 # Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
@@ -45,7 +54,7 @@ def sweep(s: State, problem: Problem) -> None:
     """Fill `s.there` with the sums at `s.trial`."""
     hoisted, blocks, out, sums = new_hoisted(), new_group(), new_outputs(), new_partial_sums()
     prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
-    _clear(as_lanes(sums))
+    clear(as_lanes(sums))
     count, x, columns, settings = problem.count, problem.x, problem.columns, problem.settings
     plain = settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan
     factors = new_factors()
@@ -71,7 +80,7 @@ def sweep(s: State, problem: Problem) -> None:
                 _add_block(work, problem, i, False)
             i += WIDTH
     sums.points += unweighted * channels() / WIDTH
-    _reduce(as_lanes(sums), as_floats(s.there))
+    reduce(as_lanes(sums), as_floats(s.there))
 
 
 @unrolled
@@ -91,55 +100,13 @@ def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
 
 
 @kernel
-def block(s: State, problem: Problem, i: int, out: Pointer) -> None:
+def block(s: State, problem: Problem, i: int, out: LanePointer) -> None:
     """The model's outputs for the points from i on, for the rare passes that need more than sums."""
     hoisted, count = new_hoisted(), problem.count
     prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
     table = shifted(new_memo(), -i) if memo_row() else problem.table
     remember(hoisted, problem.x, problem.columns, table, count, i)
     evaluate(hoisted, problem.x, problem.columns, table, count, i, first_lanes(count - i), out)
-
-
-@kernel
-def measured(y: Pointer, left: int, i: int, channel: int) -> Lanes:
-    """The real or imaginary part of y, from point i on, with that many points left."""
-    if channels() == 1:
-        return load_some(y, i, first_lanes(left), 0.0)
-    first = load_some(y, 2 * i, first_lanes(2 * left), 0.0)
-    second = load_some(y, 2 * i + WIDTH, first_lanes(2 * left - WIDTH), 0.0)
-    return odds(first, second) if channel else evens(first, second)
-
-
-@kernel
-def weights(problem: Problem, i: int) -> Lanes:
-    """The weights from point i on, with 0 for each that is left out."""
-    left = problem.count - i
-    weight = where(first_lanes(left), problem.settings.weight, 0.0)
-    if present(problem.weights):
-        weight = load_some(problem.weights, i, first_lanes(left), 0.0)
-    if problem.settings.skip_nan:
-        real, imaginary = measured(problem.y, left, i, 0), measured(problem.y, left, i, channels() - 1)
-        weight = where((real == real) & (imaginary == imaginary), weight, 0.0)
-    return weight
-
-
-@unrolled
-def measure_steps(s: State, factors: Pointer) -> None:
-    d = s.differences
-    for j in range(parameters() * central()):
-        factors[3 * j], factors[3 * j + 1], factors[3 * j + 2] = stencil(
-            d.above[j] - s.trial[j], d.below[j] - s.trial[j]
-        )
-
-
-@unrolled
-def jacobian(factors: Pointer, out: Pointer, first: int) -> None:
-    """Make out[first + 1 + j] the derivative by parameter j. Differences leave its bend after them all."""
-    n = parameters()
-    for j in range(n * central()):
-        above, below = first + 1 + j, first + 1 + n + j
-        own = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
-        out[above], out[below] = slopes(out[above] - out[first], out[below] - out[first], own)
 
 
 @kernel
@@ -187,22 +154,17 @@ def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
 
 
 @unrolled
-def _clear(sums: Pointer) -> None:
+def clear(sums: Pointer) -> None:
     seeds = interleaved(SEED, -SEED)
     for k in range(sums_length()):
         sums[k] = seeds
 
 
-@kernel
-def _pairs(a: Lanes, b: Lanes) -> Lanes:
-    return evens(a, b) + odds(a, b)
-
-
 @unrolled
-def _reduce(sums: Pointer, totals: Pointer) -> None:
+def reduce(sums: Pointer, totals: Pointer) -> None:
     """Add up the lanes of each sum, eight sums at a time, as a tree in a fixed order."""
     for eighth in range(sums_length() >> 3):
         k = eighth * WIDTH
-        low = _pairs(_pairs(sums[k], sums[k + 1]), _pairs(sums[k + 2], sums[k + 3]))
-        high = _pairs(_pairs(sums[k + 4], sums[k + 5]), _pairs(sums[k + 6], sums[k + 7]))
-        store(totals, k, _pairs(low, high))
+        low = pairs(pairs(sums[k], sums[k + 1]), pairs(sums[k + 2], sums[k + 3]))
+        high = pairs(pairs(sums[k + 4], sums[k + 5]), pairs(sums[k + 6], sums[k + 7]))
+        store(totals, k, pairs(low, high))

@@ -4,12 +4,14 @@ The table has a row for each output, padded to whole blocks. `evaluate` stands i
 """
 
 from ..jit.kernels import kernel, outlined, unrolled
-from ..jit.lanes import Lanes, first_lanes, fma, load, load_some, spread, store, where
+from ..jit.lanes import LanePointer, Mask, first_lanes, fma, load, load_some, spread, store, where
+from ..jit.linking import only_if
 from ..jit.memory import Pointer, shifted
 from ..jit.records import WIDTH
+from .data import measured, weights
 from .layout import Problem, State
+from .matrices import dot
 from .plugs import call_block, central, channels, new_outputs, outputs
-from .sweep import measured, weights
 
 
 @kernel
@@ -25,8 +27,8 @@ def evaluate(
     table: Pointer,
     count: int,
     i: int,
-    live: Lanes,
-    out: Pointer,
+    live: Mask,
+    out: LanePointer,
 ) -> None:
     for k in range(outputs()):
         out[k] = load(table, k * _stride(count) + i)
@@ -42,6 +44,7 @@ def tabulate(s: State, problem: Problem) -> None:
             store(problem.table, k * _stride(problem.count) + i, out[k])
 
 
+@only_if("correlated")
 @kernel
 def whiten(s: State, problem: Problem) -> None:
     """With a covariance C Cᵗ of the data, rewrite the table so that C⁻¹ multiplies y − f and J."""
@@ -74,8 +77,27 @@ def _multiply(problem: Problem, row: Pointer) -> None:
     """From the last block to the first, since each point needs only those before it."""
     count = problem.count
     for i in range(_stride(count) - WIDTH, -1, -WIDTH):
-        live, total = first_lanes(count - i), spread(0.0)
+        live, sofar = first_lanes(count - i), spread(0.0)
         for k in range(min(i + WIDTH, count)):
-            term = fma(load_some(problem.whitener, k * count + i, live, 0.0), row[k], total)
-            total = where(first_lanes(k - i), total, term)
-        store(row, i, total)
+            term = fma(load_some(problem.whitener, k * count + i, live, 0.0), row[k], sofar)
+            sofar = where(first_lanes(k - i), sofar, term)
+        store(row, i, sofar)
+
+
+@only_if("correlated")
+@kernel
+def whitened_flat_cost(problem: Problem) -> float:
+    """χ² of the best flat line. It overwrites the table."""
+    data, ones, cost = problem.table, shifted(problem.table, _stride(problem.count)), 0.0
+    for channel in range(channels()):
+        for i in range(0, problem.count, WIDTH):
+            kept = weights(problem, i) > 0.0
+            store(data, i, where(kept, measured(problem.y, problem.count - i, i, channel), 0.0))
+            store(ones, i, where(kept, 1.0, 0.0))
+        _multiply(problem, data)
+        _multiply(problem, ones)
+        level = dot(problem.count, data, ones) / dot(problem.count, ones, ones)
+        for i in range(problem.count):
+            data[i] = fma(-level, ones[i], data[i])
+        cost += dot(problem.count, data, data)
+    return cost

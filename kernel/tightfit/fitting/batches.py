@@ -29,7 +29,7 @@ def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, thread
         check_start(problem.model.names, problem.limits, starts, "starts")
     rows, results = ys.reshape(fits, problem.count), outcomes.reshape(fits, outcomes.shape[-1])
     each = None if starts is None or starts.ndim == 1 else starts.reshape(fits, n)
-    if problem.model.kind == "python" or (problem.code.recipe.correlated and problem.options.skip_nan):
+    if problem.in_python or (problem.code.recipe.correlated and problem.options.skip_nan):
         for k in range(fits):
             run(problem, rows[k], starts if each is None else each[k], results[k])
         return outcomes

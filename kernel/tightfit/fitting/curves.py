@@ -39,8 +39,8 @@ def fill(problem: Problem, table: np.ndarray, values: Any, above: Any, below: An
             rows[0, row, :count] = np.where(f.imag == 0, f.real, np.nan) if f.dtype.kind == "c" else f
 
 
-def _outputs(problem: Problem, values: np.ndarray, steps: Any) -> np.ndarray:
-    recipe, above, below = problem.code.recipe, values + steps, values - steps
+def _outputs(problem: Problem, values: np.ndarray) -> np.ndarray:
+    recipe, above, below = problem.code.recipe, values, values
     table = np.zeros(recipe.outputs * problem.stride)
     if problem.model.kind == "python":
         with np.errstate(all="ignore"):
@@ -57,13 +57,9 @@ def _outputs(problem: Problem, values: np.ndarray, steps: Any) -> np.ndarray:
 
 
 def curve(problem: Problem, values: np.ndarray) -> np.ndarray:
-    return _outputs(problem, values, 0.0)[0].copy()
+    return _outputs(problem, values)[0].copy()
 
 
-def jacobian(problem: Problem, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """∂f/∂p, a row for each parameter; zeros where the step is 0. Exact derivatives use no other steps."""
-    rows, n = _outputs(problem, values, steps)[1:], len(values)
-    if problem.code.recipe.central:
-        with np.errstate(all="ignore"):
-            rows = (rows[:n] - rows[n:]) / ((values + steps) - (values - steps))[:, None]
-    return np.where(steps[:, None] == 0, 0.0, rows)
+def jacobian(problem: Problem, values: np.ndarray) -> np.ndarray:
+    """The exact ∂f/∂p of a traced model, a row for each parameter."""
+    return _outputs(problem, values)[1:]

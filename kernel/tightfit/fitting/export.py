@@ -95,6 +95,8 @@ def _example(problem: Problem, y: Any, start: Any) -> Example:
     data = take_data(problem.changed(x=problem.parts.x._replace(missing=None)), y)[1]
     first, outcome = take_start(problem, start, data), blank(layout.Outcome, len(problem.model.names))
     run(problem, data, first, outcome.reshape(1).view(float))
+    if first is not None and np.isnan(first).any():  # C takes a whole start or none
+        return _example(problem, y, outcome["start"].copy())
     return Example(problem.parts.x.values, data, first, outcome)
 
 

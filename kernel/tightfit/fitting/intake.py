@@ -1,14 +1,13 @@
 """The data and the start of a fit, from the forms in which users give them."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from ..core.layout import UNGIVEN
 from .arrays import filled, fits_shape, numbers
 from .parameters import as_start, by_name, index
 from .problem import Problem
-from .running import first_points
 
 
 def take_data(problem: Problem, y: Any, many: bool = False) -> tuple[Problem, np.ndarray]:
@@ -59,16 +58,13 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     """One start for all, or one for each curve. The guess or the defaults give what a dict leaves out."""
     names, leading = problem.model.names, y.shape[:-1]
     argument = "starts" if leading else "start"
-    if start is None and not problem.python_guess:
+    if start is None:
         return None
-    start = {} if start is None else start
     if by_name(start):
         given = {
             index(names, name, argument): filled(f"{argument}[{name!r}]", v) for name, v in start.items()
         }
-        start = np.zeros((*leading, len(names)))
-        if any(free and j not in given for j, free in enumerate(problem.limits.free)):
-            start[...] = _guesses(problem, y)
+        start = np.full((*leading, len(names)), UNGIVEN).view(float)
         for j, value in given.items():
             if value.shape not in ((), leading):
                 raise ValueError(f"{argument}[{names[j]!r}] has shape {value.shape}, not {leading}")
@@ -77,19 +73,3 @@ def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None
     if values.shape[:-1] not in ((), leading):
         raise ValueError(f"{argument} has shape {values.shape}, not {(*leading, len(names))}")
     return values
-
-
-def _guesses(problem: Problem, y: np.ndarray) -> np.ndarray:
-    """Where the fit of each curve would begin, given no start."""
-    defaults = np.array(problem.parts.start or problem.model.defaults)
-    rows = y.reshape(math.prod(y.shape[:-1]), problem.count)
-    starts = np.tile(defaults, (len(rows), 1))
-    if problem.python_guess:
-        with np.errstate(all="ignore"):
-            for row, start in zip(rows, starts, strict=True):
-                problem.python_guess(problem.parts.x.values.copy(), row.copy(), start)
-        starts[:, problem.parts.kept] = defaults[list(problem.parts.kept)]
-    elif problem.code.routines:
-        first_points(problem, rows, starts)
-    starts = np.clip(np.where(np.isfinite(starts), starts, defaults), *problem.limits)
-    return starts.reshape(*y.shape[:-1], len(defaults))

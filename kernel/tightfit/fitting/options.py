@@ -6,6 +6,8 @@ import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..core.precision import MOST_EVALUATIONS, TOLERANCE
+
 LOSS_SCALES = {"huber": 1.345, "cauchy": 2.385}  # 95% as efficient as least squares, on normal noise
 CHOICES = {
     "noise": ("normal", "poisson", "binomial"),
@@ -23,8 +25,8 @@ class Options(NamedTuple):
     loss_scale: float | None = None
     derivatives: str = "auto"
     information: str = "expected"
-    tolerance: float = 1e-4
-    max_evaluations: int = 5000
+    tolerance: float = TOLERANCE
+    max_evaluations: int = MOST_EVALUATIONS
     scale_errors: bool = False
     skip_nan: bool = False
 

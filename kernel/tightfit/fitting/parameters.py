@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.layout import UNGIVEN
 from .arrays import filled
 from .options import number
 
@@ -77,6 +78,7 @@ def as_start(names: Names, start: Any, argument: str = "start") -> np.ndarray:
 
 def check_start(names: Names, bounds: Limits, start: np.ndarray, argument: str = "start") -> None:
     inside = np.isfinite(start) & (start >= bounds.lower) & (start <= bounds.upper) | ~bounds.free
+    inside |= start.view(np.int64) == UNGIVEN
     if not inside.all():
         *row, j = (int(i) for i in np.argwhere(~inside)[0])
         value = start[(*row, j)]

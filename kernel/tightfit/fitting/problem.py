@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.front import Model
+from ..compiler.front.roles import Roles, roles
 from ..core import layout
+from ..core.precision import EPSILON
 from ..jit import records
 from .arrays import Predictors
 from .calls.addresses import address, packer
@@ -25,7 +27,7 @@ class Parts(NamedTuple):
     options: Options
     channels: int  # 2 for complex data
     start: tuple[float, ...] | None = None  # in place of the model's guess and defaults
-    epsilon: float = layout.EPSILON  # larger if the model gives single precision
+    epsilon: float = EPSILON  # larger if the model gives single precision
     kept: tuple[int, ...] = ()  # if the start was given in part: which parts. A guess supplies the rest
 
     @property
@@ -62,11 +64,16 @@ class Problem:
         code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
         self.workspace = recipe.outputs * self.stride if code.tabled else 0
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
+        periods, owners, *sets = (
+            roles(model.key, model.constants) if model.kind == "traced" else Roles((0.0,) * n, (-1,) * n)
+        )  # type: ignore[arg-type]
         self.settings = np.frombuffer(
             packer(layout.Settings, n).pack(
                 *limits.lower,
                 *limits.upper,
                 *(start or model.defaults),
+                *periods,
+                *owners,
                 options.tolerance,
                 options.loss_scale or LOSS_SCALES.get(options.loss or "", math.inf),
                 weights.common,
@@ -77,6 +84,7 @@ class Problem:
                 self.absolute,
                 options.skip_nan,
                 sum(1 << j for j in kept) if kept else 0,
+                *sets,
             )
         )
         self.plan = np.frombuffer(
@@ -118,8 +126,12 @@ class Problem:
     def self_contained(self) -> bool:
         """Whether compiled code can take any y as it is, with no help from Python."""
         redone = self.code.recipe.correlated and self.options.skip_nan
-        in_python = self.model.kind == "python" or self.python_guess
-        return not (in_python or redone) and self.parts.x.missing is None
+        return not (self.in_python or redone) and self.parts.x.missing is None
+
+    @property
+    def in_python(self) -> bool:
+        """Whether Python must run the model or its guess."""
+        return self.model.kind == "python" or bool(self.python_guess)
 
     @property
     def python_guess(self) -> Any:

@@ -1,23 +1,36 @@
 """Running a problem on one clean curve."""
 
+import ctypes
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
 
+from ..compiler.programs import entries
+from ..compiler.recipe import Recipe
 from ..core import layout
-from ..jit.records import blank
+from ..jit import records
 from .calls.addresses import address
 from .curves import fill
 from .parameters import check_start
 from .problem import Problem
 
+Observer = Callable[[np.ndarray], Any]  # of the solver's State, before each pass and after the last
 
-def run(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray) -> None:
+
+def run(
+    problem: Problem,
+    y: np.ndarray,
+    start: np.ndarray | None,
+    out: np.ndarray,
+    observer: Observer | None = None,
+) -> None:
     """Fit one clean curve, and write its Outcome."""
     if problem.code.recipe.correlated and problem.options.skip_nan and np.isnan(y).any():
         problem = problem.changed(weights=problem.parts.weights.without(np.isnan(y)))
-    if problem.model.kind == "python":
-        done = _call_back(problem, y, start, out)
+    if problem.in_python or observer:
+        done = _with_python(problem, y, start, out, observer)
     else:
         done = problem.code.builtins.fit(problem.plan, y, start, None, out, new_table(problem), None, None)
     if not done:
@@ -34,39 +47,48 @@ def new_table(problem: Problem) -> np.ndarray | None:
     return np.zeros(problem.workspace) if problem.code.tabled else None
 
 
-def begin(problem: Problem, y: np.ndarray, start: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    state, record = blank(layout.State, len(problem.model.names)), problem.record()
-    record["y"] = address(y)
-    problem.code.solver.begin(address(state), address(record), address(start))
-    return state, record
+@cache
+def _watcher() -> int:
+    return entries("callback", {"watcher": "fitting.calls.callback:watcher"}, Recipe(1).sizes())["watcher"]
 
 
-def first_points(problem: Problem, ys: np.ndarray, starts: np.ndarray) -> None:
-    """Write the solver's own start for each row of `ys` into that of `starts`."""
-    state, record = blank(layout.State, len(problem.names)), problem.record()
-    point, y, guess = state["point"], record["y"], problem.code.solver.begin
-    places, first, size = (address(state), address(record), 0), address(ys), problem.count * ys.itemsize
-    for k in range(len(ys)):
-        y[()] = first + k * size
-        guess(*places)
-        starts[k] = point
+def _with_python(
+    problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray, observer: Observer | None
+) -> bool:
+    """The same solver, which calls back before each pass."""
+    n, record, table = len(problem.names), problem.record(), np.zeros(problem.workspace)
+    kind, views = records.dtype(layout.State, n), []
 
+    def watch(place: int) -> None:
+        later = bool(views)
+        if not later:
+            state = np.frombuffer((ctypes.c_char * kind.itemsize).from_address(place), kind).reshape(())
+            views.extend(
+                [state, state["trial"], state["differences"]["above"], state["differences"]["below"]]
+            )
+        if problem.model.kind == "python" and views[0]["going"]:
+            fill(problem, table, *views[1:], lenient=later)
+        if observer:
+            observer(views[0])
 
-def _call_back(problem: Problem, y: np.ndarray, start: np.ndarray | None, out: np.ndarray) -> bool:
-    """The same solver, one pass at a time, with the model in Python."""
-    (state, record), table, solver = (
-        begin(problem, y, start),
-        np.zeros(problem.workspace),
-        problem.code.solver,
-    )
-    if state["culprit"] == layout.BAD_START:
-        return False
-    record["table"], places, phase = address(table), (address(state), address(record)), state["phase"]
-    points, lenient = (state["trial"], state["differences"]["above"], state["differences"]["below"]), False
     with np.errstate(all="ignore"):
-        while phase != layout.DONE:
-            fill(problem, table, *points, lenient)
-            solver.iterate(*places)
-            lenient = True
-    solver.report(places[0], address(problem.settings), address(out))
-    return True
+        settings = _guessed(problem, y, start) if problem.python_guess else problem.settings
+        record["settings"], record["y"], record["table"] = address(settings), address(y), address(table)
+        record["watcher"], record["watch"] = _watcher(), id(watch)
+        problem.code.solver.call(address(record), address(start), address(out))
+    return bool(
+        out[: records.slots(layout.Outcome, n)].view(records.dtype(layout.Outcome, n))["culprit"]
+        != layout.BAD_START
+    )
+
+
+def _guessed(problem: Problem, y: np.ndarray, start: np.ndarray | None) -> np.ndarray:
+    """The settings, with the answer of a guess in Python as their defaults."""
+    settings = problem.settings.copy()
+    if start is None or np.isnan(start).any():
+        defaults = settings.view(records.dtype(layout.Settings, len(problem.names)))[0]["default"]
+        guessed = defaults.copy()
+        problem.python_guess(problem.parts.x.values.copy(), y.copy(), guessed)
+        guessed[list(problem.parts.kept)] = np.nan
+        np.copyto(defaults, guessed, where=np.isfinite(guessed))
+    return settings

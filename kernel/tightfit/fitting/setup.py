@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler.front import Model, describe
-from ..core.layout import EPSILON
+from ..core.precision import EPSILON
 from .agreement import agrees
 from .arrays import Predictors, predictors
 from .options import checked

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.front import Model
+from ..compiler.front.roles import captures_period
 from ..core import layout
 from ..jit import records
 from .agreement import identity
@@ -34,6 +35,7 @@ class Template(NamedTuple):
     settings: np.ndarray  # the plan points to them
     length: int  # of an Outcome
     parts: Any  # with no model and no x, which may be large
+    constants: bytes | None  # the only captured numbers that it suits, if a period depends on them
 
 
 _templates: dict[Any, Template] = {}
@@ -79,4 +81,5 @@ def remember(key: Any, model: Model, problem: Problem) -> None:
         _templates.clear()
     length = records.slots(layout.Outcome, len(problem.names))
     parts = problem.parts._replace(model=None, x=None)  # type: ignore[arg-type]
-    _templates[key] = Template(problem.code.builtins.fit, problem.plan, problem.settings, length, parts)
+    tied = model.constants.tobytes() if model.kind == "traced" and captures_period(model.key) else None  # type: ignore[arg-type]
+    _templates[key] = Template(problem.code.builtins.fit, problem.plan, problem.settings, length, parts, tied)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.layout import EPSILON, LARGEST_SIGMA
+from ..core.layout import LARGEST_SIGMA
+from ..core.precision import EPSILON
 from .arrays import Predictors, fits_shape, numbers, place
 from .options import Options
 

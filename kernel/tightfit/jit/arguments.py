@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
 from numba.extending import overload
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
@@ -26,6 +29,12 @@ def fault(name: str, kind: Any, *dimensions: int, output: bool = False) -> Fault
     return None
 
 
+def not_jitted(name: str, kind: Any) -> Fault:
+    return (
+        None if isinstance(kind, types.Dispatcher) else (TypeError, f"{name} must be a function under @njit")
+    )
+
+
 def guarded(check: Callable[..., Fault]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """For compiled callers. The wrong type of argument gives a plain exception, not numba's typing error."""
 
@@ -44,3 +53,31 @@ def guarded(check: Callable[..., Fault]) -> Callable[[Callable[..., Any]], Calla
         return function
 
     return register
+
+
+def at_point(model: Any, point: Any, values: Array) -> Any:
+    """The model at one point, in whichever form it takes its parameters."""
+    return (
+        model(point, values) if model.__code__.co_argcount == 2 < len(values) + 1 else model(point, *values)
+    )
+
+
+@overload(at_point, jit_options=OPTIONS, strict=False)
+def _select_call(model: Any, point: Any, values: Any) -> Any:
+    count = model.dispatcher.py_func.__code__.co_argcount - 1
+    if count == 1 and not _takes_number(model, point):
+        return lambda model, point, values: model(point, values)
+
+    def spread_out(model: Any, point: Any, values: Array) -> float:
+        if len(values) != count:
+            raise ValueError("p must have a value for each parameter of the model")
+        return model(point, *to_fixed_tuple(values, count))
+
+    return spread_out
+
+
+def _takes_number(model: Any, point: Any) -> bool:
+    try:
+        return model.get_call_type(cpu_target.typing_context, (point, types.float64), {}) is not None
+    except TypingError:
+        return False

@@ -11,7 +11,7 @@ the functions here take plain numbers too.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from llvmlite import ir
 from numba import types
@@ -22,7 +22,10 @@ from numba.extending import intrinsic, lower_builtin, lower_cast, models, regist
 
 from .records import WIDTH
 
-Lanes = Any  # in annotations: lanes, words or a mask, or one plain number where that makes sense
+# In annotations. Lanes may be words or a mask too, or one plain number where that makes sense.
+Lanes = Annotated[Any, "lanes"]
+Mask = Annotated[Any, "mask"]
+LanePointer = Annotated[Any, "pointer to lanes"]
 
 DOUBLE, LONG, INT, BIT = ir.DoubleType(), ir.IntType(64), ir.IntType(32), ir.IntType(1)
 

@@ -14,9 +14,9 @@ from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_gene
 from numba.np.arrayobj import populate_array
 
 from .lanes import DOUBLE, LONG
-from .records import is_record
+from .records import Floats, is_record
 
-Pointer = Any  # in annotations
+Pointer = Floats  # in annotations
 floats = types.CPointer(types.float64)
 
 
@@ -120,7 +120,7 @@ def caster(kind: types.Type) -> Any:
     return cast
 
 
-as_floats = caster(floats)
+as_floats, as_words = caster(floats), caster(types.CPointer(types.int64))
 
 
 @intrinsic(prefer_literal=True)

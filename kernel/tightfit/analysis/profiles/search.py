@@ -2,18 +2,15 @@
 
 import math
 
-from numba import types
-from numba.types import int64, none
-
 from ...core import plugs
+from ...core.bounds import clip
 from ...core.layout import Outcome, Problem, Settings
 from ...core.matrices import copy, has
-from ...core.plugs import parameters, problem_length
-from ...core.solver.steps import clip
+from ...core.plugs import parameters, problem_length, settings_length
+from ...core.precision import MOST_EVALUATIONS, TOLERANCE
 from ...core.status import Status
-from ...fitting.options import DEFAULTS
 from ...jit.kernels import kernel
-from ...jit.memory import Pointer, RecordType, as_floats, constant, floats, indirect
+from ...jit.memory import Pointer, as_floats, indirect
 from ...jit.records import Members
 from .layout import BETTER, BOUND, CROSSING, EDGE, FAILED, GOING, OPEN, OPTIMUM, PREDICTION, Search
 
@@ -22,22 +19,15 @@ FARTHEST = 1e6  # radii; a profile that is still low there is open
 LOWER = 0.02  # a fall in cost that the tolerance does not explain
 BENT = 0.1  # where z differs from t by this fraction, a refit may have strayed to another valley
 MOST_REFITS = 1000
-TOLERANCE, MOST_EVALUATIONS = DEFAULTS.tolerance, DEFAULTS.max_evaluations  # whatever the fit's own were
 
-search, settings_length = RecordType(Search), constant("Settings")
 call_solve = indirect(plugs.SIGNATURES["solve"])
-SIGNATURES: dict[str, types.Type] = {
-    "attach": none(search, plugs.problem, floats, plugs.outcome),
-    "follow": none(search, floats, types.float64, int64),
-    "advance": none(search),
-}
 
 
 @kernel
 def attach(s: Search, problem: Problem, y: Pointer, best: Outcome) -> None:
     copy(problem_length(), as_floats(problem), as_floats(s.problem))
     copy(settings_length(), as_floats(problem.settings), as_floats(s.limits))
-    s.limits.tolerance, s.limits.max_evaluations = TOLERANCE, MOST_EVALUATIONS
+    s.limits.tolerance, s.limits.max_evaluations = TOLERANCE, MOST_EVALUATIONS  # not the fit's own
     s.problem.settings, s.problem.y = s.settings, y
     s.problem.canonical = 0  # it would jump between equivalent values
     copy(parameters(), best.values, s.optimum)

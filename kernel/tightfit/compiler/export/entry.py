@@ -7,14 +7,16 @@ it may be copied: each call builds the `Problem` anew.
 from numba import types
 
 from ...core import plugs
-from ...core.layout import BAD_COUNT, DONE, Outcome, Problem, State
+from ...core.driver import step
+from ...core.layout import BAD_COUNT, Outcome, Problem, State
 from ...core.plugs import SIGNATURES, new_problem, state_length
-from ...core.status import Status
+from ...core.start import begin
+from ...core.verdict import report
 from ...jit.kernels import kernel
-from ...jit.memory import Pointer, as_floats, caster, external, shifted
+from ...jit.memory import Pointer, as_floats, as_words, external, shifted
 
-as_words = caster(types.CPointer(types.int64))
-describe, sweep = (external(f"tightfit.{name}", SIGNATURES[name]) for name in ("describe", "sweep"))
+describe = external("tightfit.describe", types.none(plugs.problem))
+sweep = external("tightfit.sweep", SIGNATURES["sweep"])
 
 
 @kernel
@@ -32,16 +34,18 @@ def c_begin(s: State, x: Pointer, y: Pointer, count: int, start: Pointer) -> Non
     valid = count >= 0 and (problem.count < 0 or problem.count == count)
     problem.x, problem.y, problem.count = x, y, count if valid else 0
     as_words(s)[state_length()] = problem.count
-    plugs.begin(s, problem, start)
+    begin(s, problem, start)
     if not valid:
-        s.phase, s.status, s.culprit = DONE, Status.INVALID_DATA.value, BAD_COUNT
+        s.going, s.culprit = 0, BAD_COUNT
 
 
 @kernel
 def c_step(s: State, x: Pointer, y: Pointer) -> bool:
     problem = new_problem()
     _attach(problem, s, x, y)
-    return plugs.iterate(s, problem)
+    if s.going:
+        step(s, problem)
+    return s.going != 0
 
 
 @kernel
@@ -55,10 +59,7 @@ def c_sweep(s: State, given: Problem) -> None:
 @kernel
 def c_result(s: State, out: Outcome) -> int:
     """A fit under way has the status NOT_RUN. The state is left as it was."""
-    problem, status = new_problem(), s.status
+    problem = new_problem()
     describe(problem)
-    if s.phase != DONE:
-        s.status = Status.NOT_RUN.value
-    plugs.report(s, problem.settings, out)
-    s.status = status
+    report(s, problem.settings, out)
     return out.status

@@ -23,13 +23,17 @@ STATUSES = {
 FIELDS = {
     "errors": "standard errors; 0 for a fixed parameter",
     "information": "the inverse of the covariance",
+    "start": "where the fit began",
+    "significance": "of the curve against a flat line, in sigmas",
+    "cause": "one of the causes above",
+    "blamed": "the parameters that it concerns, as a set: bit j stands for parameter j",
     "chi_square": "for counts, the deviance",
     "pearson": "for counts, Pearson's statistic",
     "variance": "the factor by which the estimate of the noise scaled the covariance",
     "dof": "degrees of freedom",
     "evaluations": "passes over the data",
     "status": "one of the statuses above",
-    "at_bound": "a set: bit j stands for parameter j",
+    "at_bound": "a set, likewise",
     "undetermined": "a set, likewise",
     "culprit": "the index of the point that is invalid or not finite",
 }

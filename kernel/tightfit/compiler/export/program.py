@@ -11,7 +11,7 @@ from ...core import layout
 from ...jit import records
 from ..front import Model
 from ..linker import link
-from ..recipe import Recipe
+from ..recipe import PLUGS, Recipe
 from ..routines import Routine
 from .compact import compact
 from .targets import Platform
@@ -86,10 +86,10 @@ class Program(NamedTuple):
             alignment=64 if word == 64 else 8,
         )
         public = [f"C.{call}" for call in CALLS]
-        module = link([*parts, calls, self._describe(code)], recipe.plugs() | ENTRIES, recipe.sizes(), public)
+        module = link([*parts, calls, self._describe(code)], PLUGS | ENTRIES, recipe.sizes(), public)
         for plug in code.values():
             module.get_function(f"tightfit.{plug}").add_function_attribute("noinline")
-        for plug in "describe", "sweep", "begin", "iterate", "report":
+        for plug in "describe", "sweep":
             module.get_function(f"tightfit.{plug}").add_function_attribute("alwaysinline")
         if platform.compact:
             module = compact(module)
@@ -102,11 +102,11 @@ class Program(NamedTuple):
         """Each has its own sizes and plugs. With correlated noise the model fills the table that is swept."""
         recipe = self.recipe
         emitted = self.model.emit(recipe.central, recipe.channels, group)
-        own = link([emitted.ir], recipe.plugs(), recipe.sizes(emitted.shape), ["sweep", "block"])
+        own = link([emitted.ir], PLUGS, recipe.sizes(emitted.shape), ["sweep", "block"])
         if recipe.correlated:
             own.get_function("tightfit.block").name = "tightfit.source"
             own.get_function("tightfit.sweep").linkage = "internal"
-            yield link([], recipe.plugs(), recipe.sizes(), ["sweep", "block"]).as_bitcode()
+            yield link([], PLUGS, recipe.sizes(), ["sweep", "block"]).as_bitcode()
         yield own.as_bitcode()
         for routine in self.routines:
             module = link([routine.bitcode()], {}, recipe.sizes(), [routine.plug])

@@ -1,12 +1,65 @@
-"""Kinds of noise. Each gives the solver up to four functions, under the names of `plugs`.
+"""Kinds of noise: what the solver asks of them. Each part is linked in only where it applies."""
 
-`terms(state, settings, f, y, weight, sums)` adds a block of points to the cost and the size, and gives their
-weights w and forces w (y − f). Points that are left out come with f = y = weight = 0.
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes
+from ..layout import BINOMIAL, CAUCHY, HUBER, POISSON, PartialSums, Problem, Settings, State
+from ..plugs import likelihood
+from . import binomial, cauchy, counts, huber, normal, poisson, robust
 
-`prime(state, count, guessed)` sets `state.noise` before the first sweep.
 
-`rescale(state, settings)` is asked at each new point, and gives True if it has changed the cost.
+@kernel
+def terms(
+    s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: PartialSums
+) -> tuple[Lanes, Lanes]:
+    """Add a block of points to the cost and the size, and give their weights w and forces w (y − f).
 
-`review(state, settings)` is asked at the optimum. It gives ARRIVE if it has changed the cost, REVIEW to see
-one more sweep there, and DONE when it is content.
-"""
+    Points that are left out come with f = y = weight = 0.
+    """
+    if likelihood() == POISSON:
+        return poisson.terms(s, f, y, weight, sums)
+    if likelihood() == BINOMIAL:
+        return binomial.terms(s, f, y, weight, sums)
+    if likelihood() == HUBER:
+        return huber.terms(s, settings, f, y, weight, sums)
+    if likelihood() == CAUCHY:
+        return cauchy.terms(s, settings, f, y, weight, sums)
+    return normal.terms(f, y, weight, sums)
+
+
+@kernel
+def prime(s: State, problem: Problem) -> None:
+    """Set `s.noise` for the first sweep."""
+    s.noise.ceiling = problem.settings.unit if problem.settings.absolute else 1e200
+    counts.prime(s, problem)
+    binomial.prime(s, problem)
+    robust.prime(s, problem)
+
+
+@kernel
+def rescale(s: State, settings: Settings) -> bool:
+    """At each new point. True if the cost has changed."""
+    return robust.rescale(s, settings)
+
+
+@kernel
+def smooth(s: State) -> bool:
+    """Whether a last small step can be taken unseen."""
+    return not counts.at_edge(s)
+
+
+@kernel
+def review(s: State, settings: Settings) -> bool:
+    """At an optimum. True if the cost has changed."""
+    return counts.review(s) or robust.review(s, settings)
+
+
+@kernel
+def reweigh(s: State, settings: Settings) -> bool:
+    """In the end, set the variance. True if errors want other weights than the steps had."""
+    return counts.reweigh(s, settings) or robust.reweigh(s, settings)
+
+
+@kernel
+def takes_weights(s: State) -> bool:
+    """After a sweep with those weights: whether they will do."""
+    return not counts.dominated(s)

@@ -2,11 +2,11 @@
 
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma
-from ..layout import Settings, State, Sums
+from ..layout import PartialSums
 
 
 @kernel
-def terms(s: State, settings: Settings, f: Lanes, y: Lanes, weight: Lanes, sums: Sums) -> tuple[Lanes, Lanes]:
+def terms(f: Lanes, y: Lanes, weight: Lanes, sums: PartialSums) -> tuple[Lanes, Lanes]:
     residual = y - f
     force = weight * residual
     sums.cost = fma(force, residual, sums.cost)

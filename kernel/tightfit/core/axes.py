@@ -1,0 +1,58 @@
+"""How each parameter moves, by what the model's graph knows of it.
+
+A step is a vector of first-order changes, in each parameter's unit. That is 1, unless the square of a
+derivative would leave the range of the floats. Any path with that tangent is as much Gauss-Newton's as another.
+"""
+
+import math
+
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import copysign, fma, greater, lesser
+from .layout import Settings, State
+from .matrices import at, has
+from .plugs import parameters
+from .precision import EXTREME
+
+
+@kernel
+def size(s: State, j: int) -> float:
+    """The value of a parameter, in its unit."""
+    return s.point[j] * s.axes.per_unit[j]
+
+
+@kernel
+def moved(s: State, settings: Settings, j: int, step: float) -> float:
+    """A divisor moves straight in its reciprocal, and so can pass through infinity unless it has a wall."""
+    p, change = s.point[j], step * s.axes.unit[j]
+    if has(settings.divisors, j):
+        straight = has(s.walled, j) and change / p > 0.5  # on along the tangent
+        change = 4.0 * change - p if straight else change * (p / (p - change))
+    end = p + change
+    if has(settings.even & ~s.walled, j):  # its sign is the user's choice
+        end = copysign(end, p if p else end)
+    return wrapped(s, settings, j, end) if has(settings.periodic & ~s.walled, j) else end
+
+
+@kernel
+def wrapped(s: State, settings: Settings, j: int, value: float) -> float:
+    """Into the period about the start, shifted to lie within the bounds."""
+    period = settings.period[j]
+    low = greater(settings.lower[j], lesser(settings.upper[j] - period, s.start[j] - 0.5 * period))
+    if low <= value <= low + period or not abs(value - low) < 1e9 * period:
+        return value
+    turns = (value - low) / period
+    return lesser(settings.upper[j], greater(low, fma(-period, int(turns) - (turns < 0.0), value)))
+
+
+@outlined
+def choose_units(s: State) -> bool:
+    """Measure a parameter by its own size where that brings its derivative into range. True if any is."""
+    changed = False
+    for j in range(parameters()):
+        p, diagonal = abs(size(s, j)), s.here.curvature[at(j, j)]
+        large = EXTREME < p < math.inf and diagonal < EXTREME**-4
+        if not has(s.fixed, j) and (large or (0.0 < p < 1.0 / EXTREME and diagonal > EXTREME**4)):
+            s.axes.unit[j], s.axes.per_unit[j] = abs(s.point[j]), 1.0 / abs(s.point[j])
+            s.region.scale[j], changed = 0.0, True
+            s.axes.rescaled = s.factors.careful = 1
+    return changed

@@ -1,0 +1,60 @@
+"""Running a fit: `start.begin`, then `step` while it is going, then `verdict.report`."""
+
+from ..jit.kernels import kernel
+from ..jit.memory import Pointer, as_floats, caster, shifted
+from . import plugs
+from .careful import careful_sweep
+from .differences import place_nodes
+from .gauss_newton import maximise
+from .layout import Outcome, Problem, State
+from .matrices import copy
+from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length, problem_length
+from .start import begin
+from .status import Status
+from .sums import erase
+from .table import whiten
+from .verdict import report
+
+as_outcome = caster(plugs.outcome)
+
+
+@kernel
+def step(s: State, problem: Problem) -> None:
+    """Make one pass over the data, and work out where the next goes."""
+    s.evaluations += 1
+    whiten(s, problem)
+    if s.factors.careful:
+        careful_sweep(s, problem)
+    else:
+        call_sweep(problem.sweep, s, problem)
+    if s.fixed:
+        erase(s.there, s.fixed)
+    s.going = bool(maximise(s, problem, problem.settings)) & (
+        s.evaluations < problem.settings.max_evaluations
+    )
+    place_nodes(s, problem.settings)
+
+
+@kernel
+def run(problem: Problem, start: Pointer, out: Outcome) -> int:
+    """The one driving loop. It gives the status, which is NOT_RUN if the watcher abandoned the fit."""
+    s = new_state()
+    begin(s, problem, start)
+    while True:
+        if problem.watcher and not call_watcher(problem.watcher, s, problem):
+            return Status.NOT_RUN.value
+        if not s.going:
+            break
+        step(s, problem)
+    report(s, problem.settings, out)
+    return out.status
+
+
+@kernel
+def solve(template: Problem, x: Pointer, y: Pointer, count: int, start: Pointer, out: Pointer) -> int:
+    """A fit of these data. `out` takes an `Outcome`, followed by the table if the problem needs one."""
+    problem = new_problem()
+    copy(problem_length(), as_floats(template), as_floats(problem))
+    problem.x, problem.y, problem.count, problem.table = x, y, count, shifted(out, outcome_length())
+    problem.memo = new_memo()
+    return plugs.run(problem, start, as_outcome(out))

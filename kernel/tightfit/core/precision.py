@@ -1,0 +1,41 @@
+"""Every threshold of the solver. Those of arithmetic follow from the real type; the rest are statistics.
+
+Distances are squared, in standard errors.
+"""
+
+import numpy as np
+
+REAL = np.finfo(np.float64)
+EPSILON = float(REAL.eps)
+TINY = float(REAL.tiny) / EPSILON  # a sum of squares below this has lost digits to underflow
+EXTREME = float(REAL.max) ** (1 / 6)  # a parameter beyond this, or its reciprocal, may need its own unit
+
+# Rounding
+SLACK = 16.0  # a bound on rounding, over its estimate
+MOST_ROUNDING = EPSILON**0.375  # of Σ w y², that the spacing of the parameters can excuse
+WEAK_PIVOT = EPSILON**0.375  # of its diagonal entry. Cholesky's method then keeps 5/8 of the digits
+NO_PIVOT = EPSILON**0.75
+
+# The trust region
+POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
+FADING = 0.5  # of the scale, at each step
+LINEAR_SHARE = 1e-4  # of its scale, by which a linear parameter is damped
+REACH = 0.0625  # see `trust_region._reach`
+LEAP = 4.0  # of its own size: the most that a damped step moves any other
+COLLAPSE = 1e-6  # of a diagonal entry of B, in one step
+FAR = 0.5  # of an amplitude: a change that leaves the other columns of J out of date
+MOST_PROJECTIONS = 4  # of one trial
+
+# Stopping, and the verdict
+TOLERANCE, MOST_EVALUATIONS = 5e-4, 5000  # the defaults. This one distance is not squared
+NEAR = 0.05**2  # will do for a fit that can go no further
+SURE = 0.1**2  # no last step is longer, whatever the rate promises
+GENTLE = 0.1**2  # a nudge
+FAINT = 0.001**2  # a parameter whose whole value shows less than this is next to 0, or has run away
+PATIENCE = 4  # passes without progress
+
+# Central differences. A step is made no wider than gives these errors, since a wide one may cross a kink.
+FIRST_STEP = 2.0 ** round(np.log2(EPSILON) / 3)  # of the parameter's value
+FINEST_ERROR, USUAL_ERROR, WORST_ERROR = EPSILON ** (5 / 6), EPSILON ** (5 / 8), EPSILON**0.25
+NOISIEST = 1e-5  # of a curve. Anything rougher is a jump
+LONGEST_SEARCH, MOST_ROUNDS = 14, 4

@@ -1,0 +1,108 @@
+"""Where the descent ends, nudge each parameter that is in doubt. Most fits have none.
+
+A nudge that lowers the cost shows a saddle, and the descent goes on from there. One that changes the
+parameter's own column of J, although the data can hardly see it, shows that its error would be false.
+"""
+
+from collections.abc import Iterator
+
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import sqrt
+from ..jit.records import Members
+from ..jit.resumable import resumable
+from .axes import moved, size
+from .bounds import clip
+from .factors import factorise_independent
+from .layout import NUDGE, Settings, State
+from .matrices import at, copy, forward, has
+from .newton import solve_active_set
+from .plugs import new_vector, parameters
+from .precision import FAINT, NEAR, GENTLE, SLACK
+from .stopping import negligible
+from .sums import finite, sound
+from .trust_region import reset
+
+
+@resumable
+def probe(s: State, settings: Settings) -> Iterator[None]:
+    s.probe.escaped = s.probe.lost = s.probe.hidden = s.probe.edge = 0
+    s.probe.waiting = _suspects(s)
+    while s.probe.waiting and not s.probe.escaped:
+        _nudge(s, settings)
+        yield
+        _conclude(s, settings)
+
+
+@kernel
+def _suspects(s: State) -> Members:
+    """Those with no effect or hardly any, those that never left their start, and all at the model's edge."""
+    level, faint, unmoved = s.level, 0, 0
+    for j in range(parameters()):
+        diagonal, travel = s.here.curvature[at(j, j)], (s.point[j] - s.start[j]) * s.axes.per_unit[j]
+        faint |= (
+            (diagonal * size(s, j) * size(s, j) <= FAINT * level.variance + 100.0 * level.rounding)
+            & (s.point[j] != 0.0)
+        ) << j
+        unmoved |= (diagonal * travel * travel <= FAINT * FAINT * level.variance) << j
+    s.probe.vague = 0 if s.progress.arrived else _vague(s) & ~faint
+    s.probe.faint = (faint | s.probe.vague) & ~s.axes.linear
+    unmoved = (
+        unmoved & ~s.axes.linear & ~s.newton.held if level.variance * GENTLE > SLACK * level.resolution else 0
+    )
+    return (-1 if _at_edge(s) else level.idle | s.probe.faint | unmoved) & ~s.fixed & (1 << parameters()) - 1
+
+
+@kernel
+def _at_edge(s: State) -> bool:
+    return s.progress.edge != 0 and not s.progress.arrived
+
+
+@outlined
+def _vague(s: State) -> Members:
+    """After a stall: those that the others could all but replace, as when several run away together."""
+    members, axis = 0, new_vector()
+    factorise_independent(s, s.level.idle)
+    for j in range(parameters()):
+        for k in range(parameters()):
+            axis[k] = 1.0 if k == j else 0.0
+        variance = s.level.variance * forward(parameters(), s.factor, axis)
+        members |= (s.point[j] != 0.0 and NEAR * variance > size(s, j) * size(s, j)) << j
+    return members
+
+
+@outlined
+def _nudge(s: State, settings: Settings) -> None:
+    """Move the first that waits, by a step that suits the doubt about it; the other way if a bound says so."""
+    j = 0
+    while not has(s.probe.waiting, j):
+        j += 1
+    if _at_edge(s) and s.progress.outside[j]:
+        step, s.factors.careful = 2.0 * s.progress.outside[j], 1
+    elif not has(s.level.idle | s.probe.faint, j):
+        step = sqrt(GENTLE * s.level.variance / s.here.curvature[at(j, j)])
+    else:
+        step = settings.period[j] / 32.0 if has(settings.periodic, j) else size(s, j) / 3.0 or 2.0**-10
+    copy(parameters(), s.point, s.trial)
+    end = moved(s, settings, j, step)
+    s.trial[j] = clip(settings, j, end if clip(settings, j, end) == end else moved(s, settings, j, -step))
+    s.task, s.probe.cursor, s.probe.waiting = NUDGE, j, s.probe.waiting & ~(1 << j)
+
+
+@outlined
+def _conclude(s: State, settings: Settings) -> None:
+    probe, j, fall = s.probe, s.probe.cursor, s.here.cost - s.there.cost
+    before, after = s.here.curvature[at(j, j)], s.there.curvature[at(j, j)]
+    if fall > 100.0 * negligible(s, settings) and sound(s.there) and not has(probe.nudged, j):
+        probe.nudged, probe.escaped, s.progress.still = probe.nudged | 1 << j, 1, 0
+        reset(s)
+        return
+    if (_at_edge(s) and not finite(fall)) or has(s.differences.broken & s.differences.blind, j):
+        probe.edge, probe.culprit = probe.edge | 1 << j, s.culprit
+    elif has(s.level.idle, j):
+        probe.hidden |= (has(s.level.awake, j) or not abs(fall) <= s.level.resolution) << j
+    elif has(probe.faint, j) and not _at_edge(s) and not 0.9 * before < after < 1.1 * before:
+        probe.lost, probe.hidden = probe.lost | 1 << j, probe.hidden | probe.vague & 1 << j
+    if not probe.waiting:
+        copy(parameters(), s.point, s.trial)
+        if probe.lost:  # how far are the others from their optimum?
+            solve_active_set(s, settings, probe.lost)

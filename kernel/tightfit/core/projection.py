@@ -1,0 +1,82 @@
+"""Variable projection (Golub and Pereyra, 1973): the linear parameters, solved for with the others held.
+
+The sums of any sweep hold what that needs. It is done only where it pays, so a good start costs no more.
+"""
+
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import fma, greater, lesser
+from ..jit.memory import Pointer
+from .axes import size
+from .bounds import clip
+from .layout import LINEAR, NEWTON, NORMAL, Settings, State, Sums
+from .matrices import at, backward, copy, factorise, forward, has
+from .plugs import likelihood, new_triangle, new_vector, parameters
+from .precision import FAR, GOOD, MOST_PROJECTIONS, NO_PIVOT, POOR
+
+
+@outlined
+def _solve(s: State, settings: Settings, sums: Sums, origin: Pointer, change: Pointer) -> float:
+    """The fall in cost that they promise. One that would cross its bound is held."""
+    n, factor, held = parameters(), new_triangle(), ~s.axes.linear | s.differences.blind
+    while True:
+        copy(at(n, 0), sums.curvature, factor)
+        for j in range(n):
+            change[j] = 0.0 if has(held, j) else sums.gradient[j]
+        factorise(n, sums.curvature, held, NO_PIVOT, factor)
+        gain, before = forward(n, factor, change), held
+        backward(n, factor, change)
+        for j in range(n):
+            end = fma(change[j], s.axes.unit[j], origin[j])
+            held |= (clip(settings, j, end) != end) << j
+        if held == before:
+            return gain
+
+
+@outlined
+def eliminate(s: State, columns: Pointer, terms: Pointer) -> None:
+    """The squares of each column of J and of each linear term, less what the other linear parameters can do."""
+    n, factor, column, curvature = parameters(), new_triangle(), new_vector(), s.here.curvature
+    copy(at(n, 0), curvature, factor)
+    factorise(n, curvature, ~s.axes.linear, NO_PIVOT, factor)
+    for j in range(n):
+        linear, diagonal = has(s.axes.linear, j), curvature[at(j, j)]
+        for k in range(n):
+            column[k] = (k == j) * 1.0 if linear else curvature[at(max(j, k), min(j, k))]
+        form = forward(n, factor, column)
+        columns[j] = diagonal if linear else greater(diagonal - form, NO_PIVOT * diagonal)
+        terms[j] = lesser(1.0 / form, diagonal) * size(s, j) * size(s, j)
+
+
+@kernel
+def _far(s: State, change: Pointer) -> bool:
+    far = 0
+    for j in range(parameters()):
+        far |= (abs(change[j]) > FAR * abs(size(s, j))) << j
+    return far & s.axes.amplitudes != 0
+
+
+@kernel
+def step_linearly(s: State, settings: Settings) -> bool:
+    """Move the linear parameters alone, if an amplitude is so far off that the rest of J misleads."""
+    step = s.step
+    if not _far(s, s.newton.step) or step.rejected:
+        return False
+    step.slope = step.predicted = _solve(s, settings, s.here, s.point, step.change)
+    return _far(s, step.change) and step.predicted > s.level.variance
+
+
+@kernel
+def project(s: State, settings: Settings) -> bool:
+    """True if the trial has moved. One that is good enough already gets credit for what this would gain."""
+    step, fall, change = s.step, s.here.cost - s.there.cost, new_vector()
+    if not fall < (POOR if step.kind == NEWTON else GOOD) * step.predicted - s.level.resolution:
+        return False
+    if step.kind >= LINEAR or step.projections == MOST_PROJECTIONS or not s.axes.amplitudes:
+        return False
+    step.credit = _solve(s, settings, s.there, s.trial, change)
+    if fall > 0.0 or not step.credit > (0.9 if likelihood() == NORMAL else 0.25) * -fall:
+        return False
+    for j in range(parameters()):
+        s.trial[j] = fma(change[j], s.axes.unit[j], s.trial[j])
+    step.projections, step.credit = step.projections + 1, 0.0
+    return True

@@ -1,0 +1,95 @@
+"""Where a fit begins, and the model's preferred form of where it ends."""
+
+import math
+
+from ..jit.kernels import kernel, outlined
+from ..jit.memory import Pointer, as_floats, as_words, present
+from .bounds import clip
+from .differences import place_nodes
+from .layout import BAD_START, POINT, UNGIVEN, Problem, Settings, State
+from .likelihoods import prime
+from .matrices import copy, has
+from .plugs import (
+    blank_from,
+    call_canonical,
+    call_guess,
+    new_settings,
+    parameters,
+    settings_length,
+    state_length,
+)
+from .sums import finite
+from .trust_region import reset
+
+
+@kernel
+def begin(s: State, problem: Problem, start: Pointer) -> None:
+    """Ask for the first sweep. `start` may be null."""
+    n, settings = parameters(), problem.settings
+    for k in range(blank_from(), state_length()):
+        as_floats(s)[k] = 0.0
+    s.going, s.culprit, s.level.epsilon, s.here.cost = 1, -1, settings.epsilon, math.inf
+    whole = plain = present(start)
+    for j in range(n if whole else 0):
+        s.trial[j], whole = start[j], whole & (as_words(start)[j] != UNGIVEN)
+    if not whole:
+        _merge(s, problem, start)
+    for j in range(n):
+        s.start[j] = s.point[j] = s.trial[j]
+        s.axes.unit[j] = s.axes.per_unit[j] = 1.0
+        plain &= (settings.lower[j] == -math.inf) & (settings.upper[j] == math.inf) & finite(s.trial[j])
+    if not plain:
+        _confine(s, settings)
+    s.axes.linear, s.axes.amplitudes = settings.linear & ~s.fixed, settings.amplitudes & ~s.fixed
+    s.region.radius = s.progress.least = math.inf
+    prime(s, problem)
+    place_nodes(s, settings)
+
+
+@outlined
+def _merge(s: State, problem: Problem, start: Pointer) -> None:
+    """Each value comes from the start, else from the settings' own start, else the guess, else the default."""
+    n, settings, told = parameters(), problem.settings, new_settings()
+    copy(settings_length(), as_floats(settings), as_floats(told))
+    for j in range(n if present(start) else 0):
+        if as_words(start)[j] != UNGIVEN:
+            told.default[j], told.kept = start[j], told.kept | 1 << j
+    copy(n, told.default, s.trial)
+    if problem.guess and problem.count:
+        problem.settings = told
+        s.least_significance = call_guess(problem.guess, problem, s.trial)
+        problem.settings = settings
+    for j in range(n):
+        guessed = clip(settings, j, s.trial[j] if finite(s.trial[j]) else told.default[j])
+        s.trial[j] = told.default[j] if has(told.kept, j) else guessed
+
+
+@outlined
+def _confine(s: State, settings: Settings) -> None:
+    """Bounds that are a whole period apart are no wall."""
+    for j in range(parameters()):
+        p, lower, upper = s.trial[j], settings.lower[j], settings.upper[j]
+        wraps = has(settings.periodic, j) and upper - lower >= settings.period[j]
+        s.fixed |= (lower == upper) << j
+        s.walled |= ((lower > -math.inf or upper < math.inf) and not wraps) << j
+        if lower == upper:
+            s.start[j] = s.point[j] = s.trial[j] = lower
+        elif not (finite(p) and lower <= p <= upper):
+            s.going, s.culprit = 0, BAD_START
+
+
+@kernel
+def make_canonical(s: State, problem: Problem) -> bool:
+    """Put the point in the trial; once, in the preferred form if the bounds allow. True if that differs."""
+    s.task = POINT
+    copy(parameters(), s.point, s.trial)
+    if not problem.canonical or s.canonical:
+        return False
+    s.canonical, changed = 1, call_canonical(problem.canonical, s.trial)
+    for j in range(parameters()):
+        changed &= clip(problem.settings, j, s.trial[j]) == s.trial[j]
+    if changed:
+        reset(s)
+    else:
+        copy(parameters(), s.point, s.trial)
+    return changed

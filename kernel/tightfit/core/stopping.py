@@ -1,0 +1,82 @@
+"""When to stop: once the optimum is within the tolerance, or will be after this step; or at a stall."""
+
+import math
+
+from ..jit.kernels import kernel
+from ..jit.lanes import fma, greater, lesser, sqrt
+from .bounds import move
+from .layout import LINEAR, NEWTON, Settings, State
+from .likelihoods import smooth
+from .matrices import at, copy
+from .plugs import new_vector, parameters
+from .precision import PATIENCE, SURE
+
+
+@kernel
+def goal(s: State, settings: Settings) -> float:
+    """The distance that counts as none: the tolerance, or a tenth of the rounding of the data."""
+    return greater(settings.tolerance * settings.tolerance * s.level.variance, 0.01 * s.level.rounding)
+
+
+@kernel
+def negligible(s: State, settings: Settings) -> float:
+    """A fall in cost that is no progress."""
+    return greater(0.01 * goal(s, settings), s.level.resolution)
+
+
+@kernel
+def arrived(s: State, settings: Settings) -> bool:
+    """Steps that shrink at the rate r leave r/(1 − r) of the last. The rate is taken to be ½ until it is seen."""
+    progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
+    progress.remainder = distance
+    if distance <= SURE * s.level.variance and progress.steady and smooth(s):
+        rate = lesser(_rate(s), 0.9)
+        if not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0:
+            progress.remainder *= rate * rate / ((1.0 - rate) * (1.0 - rate))
+    progress.arrived = progress.remainder <= allowed or distance <= 0.01 * s.level.rounding
+    return progress.arrived != 0
+
+
+@kernel
+def _rate(s: State) -> float:
+    """Each parameter has its own, since one that was far off but is easy would hide one that is slow."""
+    now = ahead = 0.0
+    for j in range(parameters()):
+        change = s.newton.step[j]
+        share, rate = (
+            s.here.curvature[at(j, j)] * change * change,
+            lesser(abs(change / s.progress.previous[j]), 1.0),
+        )
+        now, ahead = now + share, fma(share * rate, rate, ahead)
+    return sqrt(ahead / now)
+
+
+@kernel
+def stalled(s: State) -> bool:
+    """Whether neither the cost nor the distance has fallen for some passes."""
+    if s.newton.distance < 0.9 * s.progress.least:
+        s.progress.least, s.progress.still = s.newton.distance, 0
+    return s.progress.still > PATIENCE
+
+
+@kernel
+def note(s: State, settings: Settings, fall: float) -> None:
+    """Keep account of a trial that was judged."""
+    progress, step, least = s.progress, s.step, negligible(s, settings)
+    progress.steady = (
+        not step.rejected and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
+    )
+    copy(parameters(), step.change, progress.previous)
+    if fall > least:
+        progress.still, progress.least = 0, math.inf
+    elif (not step.rejected or not step.predicted > least) and step.kind < LINEAR:
+        progress.still += 1
+    if fall != fall:
+        copy(parameters(), step.change, progress.outside)
+    progress.edge = fall != fall or (progress.edge and not step.rejected and step.kind != NEWTON)
+
+
+@kernel
+def forget(s: State) -> None:
+    """The cost or its derivatives have changed, so the past says nothing of the rate."""
+    s.progress.steady, s.progress.least = 0, math.inf

@@ -1,0 +1,234 @@
+"""Choosing a step and judging it: Gauss-Newton's if it can be trusted, else a damped one (Moré, 1978).
+
+Linear parameters are hardly damped, which eliminates them from the step as variable projection does.
+"""
+
+import math
+
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import copysign, fma, greater, lesser, sqrt
+from ..jit.memory import Pointer
+from ..jit.records import Members
+from .axes import size
+from .bounds import move, pressed
+from .factors import refactor, solve
+from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
+from .matrices import at, copy, dot, forward, has
+from .plugs import new_vector, parameters
+from .precision import COLLAPSE, FADING, GOOD, LEAP, LINEAR_SHARE, POOR, REACH, TINY
+from .projection import eliminate, step_linearly
+from .stopping import forget, note
+from .sums import finite
+
+
+@kernel
+def reset(s: State) -> None:
+    """For a point that is not where the last step led."""
+    for j in range(parameters()):
+        s.region.scale[j] = 0.0
+    s.region.radius = math.inf
+    forget(s)
+
+
+@kernel
+def square_length(metric: Pointer, step: Pointer) -> float:
+    total = 0.0
+    for j in range(parameters()):
+        total = fma(metric[j] * step[j], step[j], total)
+    return total
+
+
+@kernel
+def choose_step(s: State, settings: Settings) -> None:
+    step = s.step
+    step.projections, step.credit = 0, 0.0
+    if s.newton.dependent & ~s.axes.linear and not s.region.steps:
+        _split(s, settings)
+    elif step_linearly(s, settings):
+        step.kind = LINEAR
+    elif (s.region.radius == math.inf and _modest(s, settings)) or not _shortened(s, settings):
+        copy(parameters(), s.newton.step, step.change)
+        step.kind, step.slope, step.predicted = NEWTON, s.newton.distance, s.newton.distance
+    s.region.steps += 1
+    s.task, step.fraction = STEP, move(s, settings, step.change, s.trial)
+    if step.fraction < 1.0:
+        bending = step.slope + step.slope - step.predicted
+        step.slope *= step.fraction
+        step.predicted = step.slope + step.slope - step.fraction * step.fraction * bending
+
+
+@outlined
+def _split(s: State, settings: Settings) -> None:
+    """Like terms that start alike would stay so. Move one towards 0 until it differs, whatever that costs."""
+    _measure(s, settings, s.step.change)
+    for j in range(parameters()):
+        leap = -copysign(
+            s.step.change[j] / sqrt(REACH) if finite(s.step.change[j]) else 0.1 * size(s, j), s.point[j]
+        )
+        s.step.change[j] = leap if has(s.newton.dependent & ~s.axes.linear, j) else 0.0
+    s.step.kind = SPLIT
+
+
+@kernel
+def _modest(s: State, settings: Settings) -> bool:
+    """A quick test that Gauss-Newton's step is no leap."""
+    if s.progress.steady and s.newton.distance < s.step.predicted:
+        return True
+    modest, terms = True, new_vector()
+    _terms(s, terms)
+    for j in range(parameters()):
+        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _reach(s, settings, terms, j)
+        modest &= not (has(settings.periodic, j) and abs(s.newton.step[j]) > 0.5 * settings.period[j])
+    return modest
+
+
+@kernel
+def _terms(s: State, terms: Pointer) -> None:
+    for j in range(parameters()):
+        terms[j] = s.here.curvature[at(j, j)] * size(s, j) * size(s, j)
+
+
+@kernel
+def _reach(s: State, settings: Settings, terms: Pointer, j: int) -> float:
+    """A parameter's first-order effect is no guide beyond the size of the terms that it shapes, squared."""
+    total, owners = 0.0, int(settings.owners[j]) & s.axes.amplitudes
+    for k in range(parameters()):
+        total += terms[k] if has(owners, k) else 0.0
+    return REACH * total if total and not has(s.axes.linear, j) else math.inf
+
+
+@outlined
+def _measure(s: State, settings: Settings, leaps: Pointer) -> None:
+    """Bring the scale up to date, and find how far each parameter may move in one step."""
+    columns, terms = new_vector(), new_vector()
+    eliminate(s, columns, terms)
+    whole = new_vector()
+    _terms(s, whole)
+    for j in range(parameters()):
+        s.region.scale[j] = greater(
+            columns[j] * (LINEAR_SHARE if has(s.axes.linear, j) else 1.0), s.region.scale[j]
+        )
+        leaps[j] = sqrt(
+            greater(
+                _reach(s, settings, terms, j) / columns[j],
+                _reach(s, settings, whole, j) / s.here.curvature[at(j, j)],
+            )
+        )
+        if has(settings.periodic, j):
+            leaps[j] = lesser(leaps[j], 0.5 * settings.period[j])
+
+
+@outlined
+def _shortened(s: State, settings: Settings) -> bool:
+    """Find the best step that is as long as the radius, and no leap. False if Gauss-Newton's will do."""
+    region, leaps, leaping = s.region, new_vector(), False
+    _measure(s, settings, leaps)
+    length = sqrt(square_length(region.scale, s.newton.step))
+    for j in range(parameters()):
+        leaping |= abs(s.newton.step[j]) > leaps[j]
+    if length < 1.1 * region.radius and not leaping:
+        return False
+    region.radius = lesser(region.radius, lesser(length, 1e6 * sqrt(abs(s.here.cost) + s.level.resolution)))
+    for j in range(parameters()):
+        own = math.inf if has(s.axes.linear, j) or not s.point[j] else LEAP * abs(size(s, j))
+        least = region.radius / (leaps[j] if leaps[j] < math.inf else own)
+        region.metric[j] = greater(lesser(least * least, 1.0 / TINY), region.scale[j])
+    held = s.newton.held | s.newton.dependent
+    while True:
+        damp(s, held)
+        more = pressed(s, settings, s.step.change) & ~held
+        if not more:
+            return True
+        held |= more
+
+
+@kernel
+def damp(s: State, held: Members) -> None:
+    """Solve (B + λ D) Δp = b, with Newton's method on λ until the step is within 10% of the radius."""
+    n, region, step, pull = parameters(), s.region, s.step, new_vector()
+    for j in range(n):
+        pull[j] = 0.0 if has(held, j) else s.here.gradient[j] / sqrt(region.metric[j])
+    low, high, damping = 0.0, sqrt(dot(n, pull, pull)) / region.radius, region.damping
+    for _ in range(10):
+        region.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
+        refactor(s, held, region.damping)
+        step.slope = solve(s, step.change)
+        step.length = sqrt(square_length(region.metric, step.change))
+        if abs(step.length - region.radius) < 0.1 * region.radius:
+            break
+        low, high = (region.damping, high) if step.length > region.radius else (low, region.damping)
+        for j in range(n):
+            pull[j] = region.metric[j] * step.change[j] / step.length
+        damping = region.damping + (step.length / region.radius - 1.0) / forward(n, s.factor, pull)
+    step.kind, step.predicted = DAMPED, fma(region.damping * step.length, step.length, step.slope)
+
+
+@kernel
+def judge(s: State, settings: Settings) -> bool:
+    """Resize the region, and say whether to take the trial."""
+    region, step, fall = s.region, s.step, _fall(s, settings)
+    region.ratio = (fall + step.credit if fall > 0.0 else fall) / step.predicted
+    if step.kind == NEWTON and not region.ratio >= POOR:
+        _measure(s, settings, new_vector())
+        step.length = sqrt(square_length(region.scale, step.change))
+    if step.kind < LINEAR and not region.ratio >= POOR:
+        parabola = greater(0.1, lesser(0.5, step.slope / (step.slope + step.slope - fall)))
+        region.radius = lesser(region.radius, step.fraction * step.length) * (
+            parabola if finite(fall) else 0.25
+        )
+    elif step.kind == NEWTON:
+        region.radius = math.inf
+    elif step.kind == DAMPED and region.ratio >= GOOD and step.fraction == 1.0:
+        region.radius = 2.0 * step.length
+    step.rejected = not (fall > 0.0 or (step.kind == SPLIT and fall == fall))
+    note(s, settings, fall)
+    for j in range(0 if step.rejected else parameters()):
+        region.scale[j] *= 0.0 if step.kind >= LINEAR else FADING / _stretch(s, settings, j)
+    return not step.rejected
+
+
+@kernel
+def _stretch(s: State, settings: Settings, j: int) -> float:
+    """By this a diagonal entry of B at the trial compares with that at the point."""
+    ratio = s.trial[j] / s.point[j] if has(settings.divisors, j) else 1.0
+    return ratio * ratio * (ratio * ratio)
+
+
+@kernel
+def _fall(s: State, settings: Settings) -> float:
+    """In cost. It is NaN if the trial is not finite, and −inf if a column of J collapsed."""
+    fall, faded, total = s.here.cost - s.there.cost, False, s.there.cost
+    for j in range(parameters()):
+        diagonal = s.there.curvature[at(j, j)]
+        faded |= diagonal * _stretch(s, settings, j) < COLLAPSE * s.here.curvature[at(j, j)]
+        total += 0.0 if has(s.differences.blind, j) else diagonal
+    if not finite(total):
+        return math.nan
+    if faded and _collapsed(s, settings):
+        return -math.inf
+    if s.step.predicted > s.level.resolution or fall < -s.level.resolution:
+        return fall
+    fall = 0.0  # rounding hides it. The trapezoid rule is exact for a quadratic, and keeps its digits
+    for j in range(parameters()):
+        if not has(s.newton.held, j):
+            fall = fma(s.here.gradient[j] + s.there.gradient[j], s.step.change[j], fall)
+    return fall if s.step.fraction == 1.0 else s.level.resolution
+
+
+@outlined
+def _collapsed(s: State, settings: Settings) -> bool:
+    """A step that takes the effect of one parameter away lands on a plateau, however well the cost fell."""
+    least, most = math.inf, 0.0
+    for j in range(parameters()):
+        if not has(s.level.idle, j):
+            kept = s.there.curvature[at(j, j)] * _stretch(s, settings, j) / s.here.curvature[at(j, j)]
+            least, most = (
+                least if has(s.axes.linear, j) and kept else lesser(kept, least),
+                greater(kept, most),
+            )
+    if least >= COLLAPSE * lesser(1.0, most) or s.there.cost < COLLAPSE * s.here.cost:
+        return False
+    s.region.refusals += s.step.fraction < 1.0
+    return s.step.kind != LINEAR and not (
+        s.step.fraction < 1.0 and s.region.refusals > 3
+    )  # the optimum may be on that bound

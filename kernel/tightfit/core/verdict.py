@@ -1,0 +1,143 @@
+"""From the solver's last state to the outcome of a fit. Only `verdict` decides a status."""
+
+import math
+
+from ..jit.kernels import kernel, outlined
+from ..jit.lanes import greater, sqrt
+from ..jit.records import Members
+from .axes import size
+from .bounds import move
+from .layout import Outcome, Settings, State
+from .likelihoods import smooth
+from .matrices import at, copy, has, invert_factor
+from .plugs import parameters
+from .precision import NEAR, SLACK, TINY
+from .status import Cause, Status
+from .sums import finite
+
+
+@kernel
+def verdict(s: State, unknown: Members, significance: float) -> tuple[int, int, Members]:
+    """The status, its cause, and the parameters to blame. `unknown` are those without a finite error."""
+    level, probe, free = s.level, s.probe, (1 << parameters()) - 1 & ~s.fixed
+    near = s.progress.arrived or s.newton.distance <= greater(NEAR * level.variance, SLACK * level.floor)
+    doubtful = (level.idle | probe.lost | s.factors.tangled) & free
+    if s.going:
+        return Status.NOT_RUN.value, Cause.NONE.value, 0
+    if not s.evaluations or not finite(s.here.size):
+        return Status.INVALID_DATA.value, s.noise.cause, 0
+    if level.dof < 0.0 or s.here.points == 0.0:
+        return Status.TOO_FEW_POINTS.value, Cause.NONE.value, 0
+    if not finite(s.here.cost) or not (level.usable or s.resume):
+        return Status.NOT_FINITE.value, Cause.NONE.value, 0
+    if s.resume:
+        return Status.MAX_EVALUATIONS.value, Cause.NONE.value, 0
+    if probe.edge and (doubtful or not near):
+        return Status.NOT_FINITE.value, Cause.EDGE.value, probe.edge
+    if significance < s.least_significance:
+        return Status.UNDETERMINED.value, Cause.NO_FEATURE.value, free
+    if not near:
+        return Status.STALLED.value, Cause.RAN_AWAY.value if probe.lost else Cause.NONE.value, probe.lost
+    if s.observed.indefinite:
+        return Status.UNDETERMINED.value, Cause.NO_MINIMUM.value, free
+    if probe.lost or (level.idle & level.awake & free and s.newton.held == level.idle):
+        return Status.UNDETERMINED.value, Cause.RAN_AWAY.value, doubtful
+    if doubtful:
+        return (
+            Status.UNDETERMINED.value,
+            Cause.NO_EFFECT.value if level.idle & free else Cause.DEPENDENT.value,
+            doubtful,
+        )
+    if unknown & free and (level.dof > 0.0 or finite(s.noise.variance)):
+        return Status.UNDETERMINED.value, Cause.NO_ERROR.value, unknown & free
+    return Status.CONVERGED.value, Cause.NONE.value, 0
+
+
+@kernel
+def report(s: State, settings: Settings, out: Outcome) -> None:
+    """The last Gauss-Newton step is known, so it is taken, without a sweep. The state stays as it is."""
+    n, ended = parameters(), s.level.usable and not s.resume and not s.going
+    stepping = ended and s.progress.arrived and _local(s)
+    cost, variance, unknown = s.here.cost if s.here.cost == s.here.cost else math.inf, s.noise.variance, 0
+    copy(n, s.start, out.start)
+    copy(n, s.point, out.values)
+    if stepping and move(s, settings, s.newton.step, out.values) == 1.0:
+        cost = greater(cost - s.newton.distance, 0.0)
+    if variance == 0.0:
+        variance = settings.unit if settings.absolute else cost * s.level.per_dof
+    if not settings.absolute:  # noise below the rounding of the data is not known to be there
+        variance = greater(variance, greater(0.01 * s.level.rounding, TINY))
+    out.significance = 0.0
+    if ended:
+        out.significance = sqrt(greater(s.flat_cost - cost, 0.0) / variance)
+        unknown = _write_errors(s, variance, out)
+    out.status, out.cause, out.blamed = verdict(s, unknown, out.significance)
+    optimal = out.status == Status.CONVERGED.value or out.status == Status.UNDETERMINED.value
+    out.undetermined = out.blamed if optimal else 0
+    if not settings.absolute and s.level.dof <= 0.0:
+        variance, out.significance = math.inf, 0.0
+    if (
+        not optimal or s.probe.hidden or variance == math.inf
+    ):  # a hidden column would have added to the errors
+        unknown = -1
+    if unknown | out.undetermined:
+        _mark_unknown(out, unknown | out.undetermined, s.fixed, unknown == -1)
+    out.at_bound, per_unit = _at_bound(s, settings, out) if s.walled else 0, 1.0 / settings.unit
+    out.chi_square, out.pearson, out.variance = (
+        cost * per_unit,
+        s.here.pearson * per_unit,
+        variance * per_unit,
+    )
+    out.dof, out.evaluations = int(s.level.dof), s.evaluations
+    out.culprit = s.probe.culprit if out.cause == Cause.EDGE.value else -1 if s.level.usable else s.culprit
+
+
+@kernel
+def _local(s: State) -> bool:
+    """Where errors are huge, a tiny fraction of them can reach beyond the quadratic model."""
+    slight = True
+    for j in range(parameters()):
+        change = abs(s.newton.step[j])
+        slight &= (
+            has(s.axes.linear, j)
+            | (change <= 1e-3 * abs(size(s, j)))
+            | (s.progress.steady & (change <= abs(s.progress.previous[j])) != 0)
+        )
+    steady = s.progress.remainder < s.newton.distance
+    return (slight or steady) and smooth(s) and not (s.probe.lost | s.factors.tangled)
+
+
+@kernel
+def _write_errors(s: State, variance: float, out: Outcome) -> Members:
+    """4.54. It gives the parameters whose errors are not finite."""
+    n, inverse, unknown = parameters(), 1.0 / variance, 0
+    invert_factor(n, s.factor, variance, out.covariance)
+    for j in range(n):
+        out.errors[j] = sqrt(out.covariance[j * n + j]) * s.axes.unit[j]
+        unknown |= (not 0.0 < out.errors[j] < math.inf) << j
+        for k in range(j + 1):
+            out.information[j * n + k] = out.information[k * n + j] = s.here.curvature[at(j, k)] * inverse
+    for k in range(n * n if s.axes.rescaled else 0):
+        out.covariance[k] = out.covariance[k] * s.axes.unit[k // n] * s.axes.unit[k % n]
+        out.information[k] = out.information[k] * s.axes.per_unit[k // n] * s.axes.per_unit[k % n]
+    return unknown
+
+
+@kernel
+def _at_bound(s: State, settings: Settings, out: Outcome) -> Members:
+    members = 0
+    for j in range(parameters()):
+        members |= ((out.values[j] == settings.lower[j]) | (out.values[j] == settings.upper[j])) << j
+    return members & s.walled & ~s.fixed
+
+
+@outlined
+def _mark_unknown(out: Outcome, unknown: Members, fixed: Members, wholly: bool) -> None:
+    n = parameters()
+    for j in range(n):
+        if has(unknown | fixed, j):
+            for k in range(n):
+                out.covariance[j * n + k] = out.covariance[k * n + j] = 0.0
+            out.errors[j] = out.covariance[j * n + j] = 0.0 if has(fixed, j) else math.inf
+    for k in range(n * n if wholly else 0):
+        out.information[k] = 0.0
