@@ -18,7 +18,7 @@ STARTS = "good", "poor", "ones", "zero amplitude", "symmetric"
 LIKELIHOODS = "normal", "poisson", "binomial", "huber", "cauchy"
 KNEES, TRIALS, NOISE = {"huber": 1.345, "cauchy": 2.385}, 1000, 0.01
 CLIPPED_VARIANCE = 0.5160585509617133  # E[min(z², 1)]
-L, exp = np.linspace, np.exp
+L, exp, sin, cos = np.linspace, np.exp, np.sin, np.cos
 
 
 class Model(NamedTuple):
@@ -43,29 +43,44 @@ def bell(x: Any, m: float, s: float) -> Any:
     return exp(-(((x - m) / s) ** 2) / 2)
 
 
+def two_peaks(x: Any, a: float, m: float, s: float, b: float, n: float, t: float, c: float) -> Any:
+    return a * bell(x, m, s) + b * bell(x, n, t) + c
+
+
 # fmt: off
 MODELS = {
-    "decay": Model(lambda x, a, t, c: a * exp(-x / t) + c, L(0, 5, 60), "aso", (0.6, 1.3, 0.15), (0.4, 2.5, 0.4)),
-    "two decays": Model(lambda x, a, t, b, u, c: a * exp(-x / t) + b * exp(-x / u) + c, L(0, 10, 150), "asaso",
-                        (0.35, 0.4, 0.3, 2.5, 0.12), (0.3, 1, 0.3, 1, 0.1)),
-    "Gaussian": Model(lambda x, a, m, s, c: a * bell(x, m, s) + c, L(-5, 5, 80), "apso",
-                      (0.6, 0.7, 0.9, 0.15), (0.5, 0, 2, 0.2), (0.9,)),
-    "Lorentzian": Model(lambda x, a, m, g, c: a / (1 + ((x - m) / g) ** 2) + c, L(-5, 5, 80), "apso",
-                        (0.6, 0.5, 0.7, 0.15), (0.5, 0, 2, 0.2), (0.7,)),
-    "logistic": Model(lambda x, a, m, w, c: a / (1 + exp(-(x - m) / w)) + c, L(-5, 5, 80), "apso",
-                      (0.6, 0.8, 0.6, 0.15), (0.5, 0, 2, 0.2), (0.6,)),
-    "power law": Model(lambda x, a, b, c: a * x**b + c, L(0.05, 1, 60), "aso", (0.6, 1.6, 0.15), (0.4, 0, 0.4)),
-    "sine": Model(lambda x, a, w, phi, c: a * np.sin(w * x + phi) + c, L(0, 10, 80), "appo",
-                  (0.3, 1.3, 0.6, 0.5), (0.3, 1.2, 0, 0.5), (0.15, 1)),
-    "ring": Model(lambda x, a, t, w, phi, c: a * exp(-x / t) * np.cos(w * x + phi) + c, L(0, 10, 100), "asppo",
-                  (0.3, 4, 2, 0.4, 0.5), (0.3, 10, 1.9, 0, 0.5), (0.2, 1)),
-    "stretched": Model(lambda x, a, t, b, c: a * exp(-((x / t) ** b)) + c, L(0.02, 8, 80), "asso",
-                       (0.6, 1.4, 0.8, 0.15), (0.4, 4, 1, 0.4)),
-    "saturation": Model(lambda x, a, k, c: a * x / (k + x) + c, L(0.1, 10, 40), "aso", (0.6, 1.8, 0.15), (0.4, 5, 0.4)),
-    "two peaks": Model(lambda x, a, m, s, b, n, t, c: a * bell(x, m, s) + b * bell(x, n, t) + c, L(-6, 6, 120),
-                       "apsapso", (0.6, -1.6, 0.7, 0.4, 1.5, 0.8, 0.15), (0.4, 0, 1.5, 0.4, 0, 1.5, 0.2), (0.7, 0.8)),
-    "mixing angle": Model(lambda x, a, t, c: a * (np.cos(t) ** 2 * exp(-5 * x) + np.sin(t) ** 2 * exp(-x)) + c,
+    "decay": Model(lambda x, a, t, c: a * exp(-x / t) + c,
+                   L(0, 5, 60), "aso", (0.6, 1.3, 0.15), (0.4, 2.5, 0.4)),
+    "two decays": Model(lambda x, a, t, b, u, c: a * exp(-x / t) + b * exp(-x / u) + c,
+                        L(0, 10, 150), "asaso", (0.35, 0.4, 0.3, 2.5, 0.12), (0.3, 1, 0.3, 1, 0.1)),
+    "Gaussian": Model(lambda x, a, m, s, c: a * bell(x, m, s) + c,
+                      L(-5, 5, 80), "apso", (0.6, 0.7, 0.9, 0.15), (0.5, 0, 2, 0.2), (0.9,)),
+    "Lorentzian": Model(lambda x, a, m, g, c: a / (1 + ((x - m) / g) ** 2) + c,
+                        L(-5, 5, 80), "apso", (0.6, 0.5, 0.7, 0.15), (0.5, 0, 2, 0.2), (0.7,)),
+    "logistic": Model(lambda x, a, m, w, c: a / (1 + exp(-(x - m) / w)) + c,
+                      L(-5, 5, 80), "apso", (0.6, 0.8, 0.6, 0.15), (0.5, 0, 2, 0.2), (0.6,)),
+    "power law": Model(lambda x, a, b, c: a * x**b + c,
+                       L(0.05, 1, 60), "aso", (0.6, 1.6, 0.15), (0.4, 0, 0.4)),
+    "sine": Model(lambda x, a, w, phi, c: a * sin(w * x + phi) + c,
+                  L(0, 10, 80), "appo", (0.3, 1.3, 0.6, 0.5), (0.3, 1.2, 0, 0.5), (0.15, 1)),
+    "ring": Model(lambda x, a, t, w, phi, c: a * exp(-x / t) * cos(w * x + phi) + c,
+                  L(0, 10, 100), "asppo", (0.3, 4, 2, 0.4, 0.5), (0.3, 10, 1.9, 0, 0.5), (0.2, 1)),
+    "stretched": Model(lambda x, a, t, b, c: a * exp(-((x / t) ** b)) + c,
+                       L(0.02, 8, 80), "asso", (0.6, 1.4, 0.8, 0.15), (0.4, 4, 1, 0.4)),
+    "saturation": Model(lambda x, a, k, c: a * x / (k + x) + c,
+                        L(0.1, 10, 40), "aso", (0.6, 1.8, 0.15), (0.4, 5, 0.4)),
+    "two peaks": Model(two_peaks, L(-6, 6, 120), "apsapso",
+                       (0.6, -1.6, 0.7, 0.4, 1.5, 0.8, 0.15), (0.4, 0, 1.5, 0.4, 0, 1.5, 0.2), (0.7, 0.8)),
+    "mixing angle": Model(lambda x, a, t, c: a * (cos(t) ** 2 * exp(-5 * x) + sin(t) ** 2 * exp(-x)) + c,
                           L(0, 2, 60), "apo", (0.6, 0.7, 0.15), (0.5, np.pi / 2, 0.2), (0.7,)),
+}
+UNTUNED = {  # no threshold of the solver was chosen with these in view
+    "Hill": Model(lambda x, a, k, n, c: a / (1 + (k / x) ** n) + c,
+                  np.geomspace(0.03, 30, 50), "asso", (0.6, 1.2, 1.7, 0.15), (0.4, 1, 1, 0.4)),
+    "gamma pulse": Model(lambda x, a, m, n, c: a * (x / m) ** n * exp(n - n * x / m) + c,
+                         L(0.05, 12, 90), "apso", (0.6, 2.5, 3, 0.15), (0.4, 6, 1, 0.2), (1.4,)),
+    "dispersion": Model(lambda x, a, m, g, c: a * (x - m) / g / (1 + ((x - m) / g) ** 2) + c,
+                        L(-6, 6, 90), "apso", (0.6, 0.4, 0.9, 0.5), (0.5, 0, 2, 0.5), (0.9,)),
 }
 # fmt: on
 
@@ -195,7 +210,7 @@ def draw(model: str, likelihood: str, bounded: bool, seed: int) -> Fit:
 
 
 def start_of(fit: Fit, kind: str, seed: int) -> np.ndarray:
-    """A poor start has amplitudes and offsets of 1, places within their reach, and the rest within 3 times."""
+    """A poor start has amplitudes and offsets of 1, places within their reach, the rest within 3 times."""
     m, rng = fit.model, np.random.default_rng([seed, *kind.encode()])
     u, places, linear = rng.uniform(-1, 1, len(fit.truth)), m.having("p"), m.having("ao")
     if kind == "ones":
@@ -227,11 +242,11 @@ class Tally(NamedTuple):
 
 
 @cache
-def fitter(model: str, likelihood: str, bounded: bool, derivatives: str) -> tf.Fitter:
+def fitter(model: str, likelihood: str, bounded: bool, derivatives: str, **options: Any) -> tf.Fitter:
     m = (MODELS | UNTUNED)[model]
     names = m.function.__code__.co_varnames[1:]
     bounds = {name: (0, None) for name, kind in zip(names, m.kinds, strict=True) if bounded and kind in "as"}
-    options = {"loss" if likelihood in KNEES else "noise": likelihood, "derivatives": derivatives}
+    options |= {"loss" if likelihood in KNEES else "noise": likelihood, "derivatives": derivatives}
     return tf.Fitter(
         m.function, m.x, bounds=bounds, trials=TRIALS if likelihood == "binomial" else None, **options
     )
@@ -256,6 +271,3 @@ def attempt(solver: str, model: str, start: str, likelihood: str, bounded: bool,
 
 def tally(solver: str, model: str, start: str, likelihood: str, bounded: bool, seeds: int) -> Tally:
     return sum((attempt(solver, model, start, likelihood, bounded, seed) for seed in range(seeds)), Tally())
-
-
-UNTUNED: dict[str, Model] = {}

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.propagation import jacobian, known
 from ..api.once import fit
 from ..api.outcome import STATUS
 from ..api.result import Result
 from ..core.status import Status
-from ..fitting.curves import curve, jacobian
+from ..fitting.curves import curve
 from .scipy_data import Data, read
 from .scipy_settings import UNBOUNDED, translate
 
@@ -158,11 +159,8 @@ def _details(result: Result, data: Data, method: str) -> dict[str, Any]:
     if method == "lm":
         from scipy.linalg import qr
 
-        # A thousandth of an error is on the curve's own scale; the rest keeps the step clear of rounding.
-        steps = 1e-3 * np.nan_to_num(result.errors, posinf=0) + 1e-10 * abs(result.values)
-        slopes = weighted(
-            jacobian(result._problem, result.values, np.where(steps, steps, 1e-10))[:, data.kept]
-        )
+        scales = np.where(known(result.errors), result.errors, 1e-5 * abs(result.values) + 1e-10)
+        slopes = weighted(jacobian(result._problem, result.values, scales)[:, data.kept])
         q, r, order = qr(slopes.T, mode="economic", pivoting=True, check_finite=False)
         factor = np.zeros_like(slopes)
         factor[:, : len(r)] = r.T

@@ -1,6 +1,7 @@
 """The passes of a fit, from making it again while Python watches. A fit itself records nothing."""
 
 import math
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,23 +44,22 @@ class History(list[Pass]):
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def history(problem: Problem, y: np.ndarray, outcome: Any) -> History:
-    """It is refused unless the fit ends on this Outcome again."""
-    states: list[Any] = []
+def states(problem: Problem, y: np.ndarray, outcome: Any) -> list[Any]:
+    """The solver's State before each pass and after the last. The fit must end on this Outcome again."""
+    seen: list[Any] = []
     again = records.blank(layout.Outcome, len(problem.names))
-    run(
-        problem,
-        y,
-        outcome["start"].copy(),
-        again.reshape(1).view(float),
-        lambda state: states.append(state.copy()),
-    )
+    run(problem, y, outcome["start"].copy(), again.reshape(1).view(float), lambda s: seen.append(s.copy()))
     if not np.array_equal(again["values"], outcome["values"], equal_nan=True):
         raise ValueError("the fit does not come out the same again; has a value that the model uses changed?")
+    return seen
+
+
+def history(problem: Problem, y: np.ndarray, outcome: Any) -> History:
     passes, unit = History(problem.names), problem.parts.weights.unit
-    for before, after in zip(states, states[1:], strict=False):
+    for before, after in pairwise(states(problem, y, outcome)):
         kind, level = _kind(before), after["level"]
         taken = kind != "errors" and (after["point"] == before["trial"]).all()
+        taken &= kind != "nudge" or bool((before["point"] != before["trial"]).any())
         with np.errstate(all="ignore"):
             distance = float(np.sqrt(after["newton"]["distance"] / level["variance"]))
         cost, radius = (

@@ -1,6 +1,7 @@
 """The noise that a fit assumed: its size at each point, its likelihood, and draws from it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class Noise:
             return -constant - chi_square / 2
         return -constant - count / 2 * (math.log(chi_square / count) + 1) if chi_square else math.inf
 
-    def draw(self, f: np.ndarray, scale: float, sets: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, f: np.ndarray, scale: float, sets: int, rng: Any) -> np.ndarray:
         """Data about the curve f, a row for each set. Normal noise is `scale` times its σ."""
         shape = sets, len(f)
         if self.kind == "poisson":

@@ -2,20 +2,18 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..analysis.propagation import gradient, propagate, unknown_error
 from ..fitting.arrays import numbers
 from ..fitting.parameters import index
+from .inference import Inference
 from .outcome import Estimate
 
-if TYPE_CHECKING:
-    from .result import Result
 
-
-def derive(result: "Result", function: Callable[..., Any]) -> Estimate:
+def derive(result: Inference, function: Callable[..., Any]) -> Estimate:
     call, used = _bound(function, result.names)
     if not result.shape:
         return _estimate(result, call, used)
@@ -47,7 +45,7 @@ def _bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callab
     return call, [*positions, *keywords.values()]
 
 
-def _estimate(result: "Result", call: Callable[..., Any], used: list[int]) -> Estimate:
+def _estimate(result: Inference, call: Callable[..., Any], used: list[int]) -> Estimate:
     value, errors = call(result.values), np.zeros(len(result.names))
     errors[used] = result.errors[used]
     if np.isinf(errors).any():

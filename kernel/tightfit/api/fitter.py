@@ -157,7 +157,7 @@ class Fitter:
         `target` is "host", "aarch64-linux", "armv7-linux" or "cortex-m7". The self-test fits `y` from
         `start`. Without `y` it simulates the curve of `start`, or else of the Fitter's start or the defaults.
         """
-        from ..fitting.export import export
+        from .export import export
 
         return export(self._problem, Path(folder), name, target, y, start)
 
@@ -169,7 +169,7 @@ class Fitter:
 
         It gives the status and does not need the GIL. `start` may be NULL. `state` is as for `kernel`.
         """
-        from ..fitting.export import address
+        from .export import address
 
         return address(self._problem)
 

@@ -26,8 +26,8 @@ CAUSES = {
     Cause.NO_MINIMUM: "The observed information is not positive here, so this is no clear optimum. "
     "Try another start, or information='expected'.",
     Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",
-    Cause.NO_FEATURE: "No feature stands out: the best that was found, at {significance:.1f} sigmas, is no more "
-    "than noise would give. If you know where it is, give a start.",
+    Cause.NO_FEATURE: "No feature stands out: the best that was found, at {significance:.1f} sigmas, "
+    "is no more than noise would give. If you know where it is, give a start.",
     Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
     "Give {names} a bound there.",
     Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",

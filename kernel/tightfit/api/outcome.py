@@ -121,7 +121,7 @@ class Outcome:
 
     @property
     def significance(self) -> Any:
-        """Of the curve against the best flat line, in sigmas: the root of the fall in cost. 0 after a failure."""
+        """Of the curve against the best flat line, in sigmas: the root of the fall in cost."""
         return self._number("significance")
 
     @property

@@ -1,19 +1,17 @@
 """What the plots of a result show."""
 
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..analysis import plots
-
-if TYPE_CHECKING:
-    from .result import Result
+from .inference import Inference
 
 SMOOTH = 500  # points along a curve
 
 
-def plot(result: "Result", probability: float, labels: tuple[Any, Any, Any], figure: Any) -> Any:
+def plot(result: Inference, probability: float, labels: tuple[Any, Any, Any], figure: Any) -> Any:
     problem, noise = result._problem, result._noise("plot")
     x, f, residuals = problem.parts.x.values, result.curve().ravel(), result.residuals.ravel()
     title = labels[2] if labels[2] is not None else "" if result.ok else result.status.name
@@ -37,7 +35,7 @@ def plot(result: "Result", probability: float, labels: tuple[Any, Any, Any], fig
 
 
 def corner(
-    result: "Result", names: tuple[str, ...], probabilities: tuple[float, ...], profiles: bool, figure: Any
+    result: Inference, names: tuple[str, ...], probabilities: tuple[float, ...], profiles: bool, figure: Any
 ) -> Any:
     chosen = np.ravel(names).tolist() or [name for name in result.names if 0 < result[name].error < np.inf]
     if len(chosen) < 2 or not probabilities:

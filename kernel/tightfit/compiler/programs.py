@@ -9,6 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from ..jit import UNCOMPILED
+from ..jit.uncompiled import Program, functions
 from .cache import fetch
 from .front import Model
 from .linker import link, loadable
@@ -42,8 +43,6 @@ def entries(
     """The addresses of kernels that need no model: those named, or else all the plugs."""
     names = names or tuple(plugs)
     if UNCOMPILED:
-        from ..jit.uncompiled import Program
-
         program = Program({name: path and resolve(f"tightfit.{path}") for name, path in plugs.items()}, sizes)
         return {name: program.address(name) for name in names}
     return loaded(key, names, lambda: link([], plugs, sizes, names))
@@ -52,8 +51,6 @@ def entries(
 def c_function(address: int, *arguments: Any, returns: Any = None, gil: bool = True) -> Any:
     """One that keeps the GIL raises any exception that the function leaves."""
     if UNCOMPILED:
-        from ..jit.uncompiled import functions
-
         return functions[address]
     return (ctypes.PYFUNCTYPE if gil else ctypes.CFUNCTYPE)(returns, *arguments)(address)
 

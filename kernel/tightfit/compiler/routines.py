@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from ..jit import UNCOMPILED
+from ..jit.uncompiled import Program
 from .cache import fetch
 from .linker import link
 from .pieces import bitcode, resolve
@@ -26,6 +28,8 @@ class Routine(NamedTuple):
 
     def address(self) -> int:
         """Our own routines are known by name. A user's is known by what it compiles to; 0 if it does not."""
+        if UNCOMPILED:
+            return Program({self.plug: self._kernel()}, Recipe(self.parameters).sizes()).address(self.plug)
         if not (self._is_ready() or self.bitcode()):
             return 0
         key = tuple(self) if self._is_ready() else hashlib.sha256(self.bitcode()).hexdigest()
@@ -53,7 +57,10 @@ class Routine(NamedTuple):
     def _module(self) -> llvm.ModuleRef:
         return link([self.bitcode()], {}, Recipe(self.parameters).sizes(), [self.plug])
 
-    def _compile(self) -> bytes:
+    def _kernel(self) -> Callable[..., Any]:
         from .wrappers import wrap
 
-        return bitcode(wrap(self.plug, self.function(), *self[2:]), self.plug)
+        return wrap(self.plug, self.function(), *self[2:])
+
+    def _compile(self) -> bytes:
+        return bitcode(self._kernel(), self.plug)

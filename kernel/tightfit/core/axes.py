@@ -1,7 +1,7 @@
 """How each parameter moves, by what the model's graph knows of it.
 
 A step is a vector of first-order changes, in each parameter's unit. That is 1, unless the square of a
-derivative would leave the range of the floats. Any path with that tangent is as much Gauss-Newton's as another.
+derivative would leave the range of the floats. Any path with that tangent is a Gauss-Newton step.
 """
 
 import math
@@ -11,7 +11,7 @@ from ..jit.lanes import copysign, fma, greater, lesser
 from .layout import Settings, State
 from .matrices import at, has
 from .plugs import parameters
-from .precision import EXTREME
+from .precision import EXTREME, FAINT
 
 
 @kernel
@@ -21,10 +21,17 @@ def size(s: State, j: int) -> float:
 
 
 @kernel
+def faint(s: State, j: int) -> bool:
+    """Whether the whole value of a parameter hardly shows in the curve: it is next to 0, or has run away."""
+    effect = s.here.curvature[at(j, j)] * size(s, j) * size(s, j)
+    return (effect <= FAINT * s.level.variance + 100.0 * s.level.rounding) & (s.point[j] != 0.0)
+
+
+@kernel
 def moved(s: State, settings: Settings, j: int, step: float) -> float:
     """A divisor moves straight in its reciprocal, and so can pass through infinity unless it has a wall."""
     p, change = s.point[j], step * s.axes.unit[j]
-    if has(settings.divisors, j):
+    if has(settings.divisors, j) and p != 0.0 and p != change:
         straight = has(s.walled, j) and change / p > 0.5  # on along the tangent
         change = 4.0 * change - p if straight else change * (p / (p - change))
     end = p + change

@@ -4,7 +4,7 @@ from ..jit.kernels import kernel, outlined
 from ..jit.lanes import greater, lesser
 from ..jit.memory import Pointer
 from ..jit.records import Members
-from .axes import moved
+from .axes import faint, moved
 from .layout import Settings, State
 from .matrices import has
 from .plugs import parameters
@@ -16,20 +16,28 @@ def clip(settings: Settings, j: int, value: float) -> float:
 
 
 @kernel
-def on_a_wall(s: State, settings: Settings) -> bool:
-    found = 0
+def walls(s: State, settings: Settings) -> tuple[Members, Members]:
+    """Those that can go no lower, and no higher. Infinity is a wall for a divisor that cannot pass it."""
+    down = up = 0
     for j in range(parameters()):
-        found |= ((s.point[j] <= settings.lower[j]) | (s.point[j] >= settings.upper[j])) << j
-    return found & s.walled & ~s.fixed != 0
+        far = has(settings.divisors, j) & faint(s, j)
+        down |= ((s.point[j] <= settings.lower[j]) | far & (s.point[j] < 0.0)) << j
+        up |= ((s.point[j] >= settings.upper[j]) | far & (s.point[j] > 0.0)) << j
+    return down & s.walled, up & s.walled
+
+
+@kernel
+def on_a_wall(s: State, settings: Settings) -> bool:
+    down, up = walls(s, settings)
+    return (down | up) & ~s.fixed != 0
 
 
 @outlined
 def pressed(s: State, settings: Settings, direction: Pointer) -> Members:
-    members = 0
+    (down, up), members = walls(s, settings), 0
     for j in range(parameters()):
-        down, up = s.point[j] <= settings.lower[j], s.point[j] >= settings.upper[j]
-        members |= (down & (direction[j] < 0.0) | up & (direction[j] > 0.0)) << j
-    return members & s.walled
+        members |= (has(down, j) & (direction[j] < 0.0) | has(up, j) & (direction[j] > 0.0)) << j
+    return members
 
 
 @kernel

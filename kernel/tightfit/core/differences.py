@@ -134,10 +134,9 @@ def retune(s: State, settings: Settings) -> bool:
         elif rounding < 0.01 and truncation < 0.5 and diagonal < math.inf:
             d.blind, d.broken = d.blind & ~(1 << j), d.broken & ~(1 << j)
             d.error[j] = rounding + truncation / 6.0
-            worst, straight = (
-                greater(d.error[j], worst),
-                straight | (truncation < SLACK * rounding * rounding) << j,
-            )
+            worst = greater(d.error[j], worst)
+            if truncation < SLACK * rounding * rounding:  # the bend is mere noise
+                straight, truncation = straight | 1 << j, truncation / SLACK
             again |= _balance(s, j, h, rounding, truncation) and d.searches < LONGEST_SEARCH
         elif not has(d.blind, j):
             d.broken |= (not finite(diagonal)) << j
@@ -163,7 +162,7 @@ def retune(s: State, settings: Settings) -> bool:
 
 @kernel
 def _hears_noise(s: State, j: int, h: float, jitter: float) -> bool:
-    """A second difference that a narrower step does not reduce is the model's own noise (Moré and Wild, 2011)."""
+    """A second difference that a narrower step does not reduce is the model's noise (Moré and Wild)."""
     d = s.differences
     narrowing, before = h / d.last_width[j], d.jitter[j]
     d.last_width[j], d.jitter[j] = h, jitter

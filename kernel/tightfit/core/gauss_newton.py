@@ -15,12 +15,13 @@ from .projection import project
 from .significance import flat_cost
 from .start import make_canonical
 from .stopping import arrived, stalled
-from .trust_region import choose_step, judge
+from .trust_region import choose_step, judge, reset
 
 
 @resumable
 def descend(s: State, problem: Problem, settings: Settings) -> Iterator[None]:
     """From the trial that was just swept, down to an optimum of the cost as it now is."""
+    reset(s)
     while True:
         while not expand(s, settings):  # 4.27 about this point: L ≈ c − b·Δp + ½ Δp·B·Δp
             yield  # again: with better differences, a smaller robust scale, or by QR if a pivot is weak

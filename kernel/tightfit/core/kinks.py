@@ -14,7 +14,7 @@ from .stopping import goal
 
 @outlined
 def straddle_kink(s: State, settings: Settings) -> None:
-    """If b jumps within a tiny step, mix it. The mixture runs along the kink, and vanishes at a minimum on it."""
+    """If b jumps within a tiny step, mix it. The mixture runs along the kink, and is 0 at a minimum."""
     n, jump, solved = parameters(), new_vector(), new_vector()
     beside = s.step.predicted <= greater(4.0 * goal(s, settings), 1e3 * s.level.resolution)
     if not beside or s.factors.orthogonal or s.progress.edge:  # a very narrow valley can pass for a kink

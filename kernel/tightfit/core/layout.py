@@ -93,7 +93,7 @@ class Sums(Record):
 PartialSums = Annotated[Sums, "lanes"]  # in annotations: a set of lanes for each
 
 
-# The state of the solver has a part for each module that keeps any. Distances are squared, in units of the cost.
+# The state has a part for each module that keeps any. Distances are squared, in units of the cost.
 
 
 class Level(Record):
@@ -161,6 +161,7 @@ class Region(Record):
     scale: Vector  # the fading maximum of diag(B)
     metric: Vector  # D of a damped step
     radius: float
+    reach: float  # how far the first-order effect of a parameter is trusted; see `_reach`
     damping: float  # λ
     ratio: float
     steps: int

@@ -20,19 +20,23 @@ NO_PIVOT = EPSILON**0.75
 POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
 FADING = 0.5  # of the scale, at each step
 LINEAR_SHARE = 1e-4  # of its scale, by which a linear parameter is damped
-REACH = 0.0625  # see `trust_region._reach`
+REACH = 0.25**2  # at first, and at least; see `trust_region._reach`
+PARTING = 5.0  # of the reach: how far like terms are moved apart
 LEAP = 4.0  # of its own size: the most that a damped step moves any other
 COLLAPSE = 1e-6  # of a diagonal entry of B, in one step
 FAR = 0.5  # of an amplitude: a change that leaves the other columns of J out of date
 MOST_PROJECTIONS = 4  # of one trial
 
 # Stopping, and the verdict
-TOLERANCE, MOST_EVALUATIONS = 5e-4, 5000  # the defaults. This one distance is not squared
+TOLERANCE, MOST_EVALUATIONS = 1e-4, 5000  # the defaults. This one distance is not squared
 NEAR = 0.05**2  # will do for a fit that can go no further
 SURE = 0.1**2  # no last step is longer, whatever the rate promises
+SLOWEST = 0.25**2  # see `stopping._rate`
 GENTLE = 0.1**2  # a nudge
 FAINT = 0.001**2  # a parameter whose whole value shows less than this is next to 0, or has run away
 PATIENCE = 4  # passes without progress
+CRAWL = 1e-5  # of the distance: a fall in cost that is no progress
+ASTRAY = 1e3  # of its start: a parameter that has gone so far has run away
 
 # Central differences. A step is made no wider than gives these errors, since a wide one may cross a kink.
 FIRST_STEP = 2.0 ** round(np.log2(EPSILON) / 3)  # of the parameter's value

@@ -10,17 +10,17 @@ from ..jit.kernels import kernel, outlined
 from ..jit.lanes import sqrt
 from ..jit.records import Members
 from ..jit.resumable import resumable
-from .axes import moved, size
+from .axes import faint, moved, size
 from .bounds import clip
 from .factors import factorise_independent
 from .layout import NUDGE, Settings, State
 from .matrices import at, copy, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
-from .precision import FAINT, NEAR, GENTLE, SLACK
+from .precision import FAINT, GENTLE, NEAR, SLACK
+from .projection import solve_linear
 from .stopping import negligible
 from .sums import finite, sound
-from .trust_region import reset
 
 
 @resumable
@@ -36,16 +36,13 @@ def probe(s: State, settings: Settings) -> Iterator[None]:
 @kernel
 def _suspects(s: State) -> Members:
     """Those with no effect or hardly any, those that never left their start, and all at the model's edge."""
-    level, faint, unmoved = s.level, 0, 0
+    level, weak, unmoved = s.level, 0, 0
     for j in range(parameters()):
         diagonal, travel = s.here.curvature[at(j, j)], (s.point[j] - s.start[j]) * s.axes.per_unit[j]
-        faint |= (
-            (diagonal * size(s, j) * size(s, j) <= FAINT * level.variance + 100.0 * level.rounding)
-            & (s.point[j] != 0.0)
-        ) << j
+        weak |= faint(s, j) << j
         unmoved |= (diagonal * travel * travel <= FAINT * FAINT * level.variance) << j
-    s.probe.vague = 0 if s.progress.arrived else _vague(s) & ~faint
-    s.probe.faint = (faint | s.probe.vague) & ~s.axes.linear
+    s.probe.vague = 0 if s.progress.arrived else _vague(s) & ~weak
+    s.probe.faint = (weak | s.probe.vague) & ~s.axes.linear
     unmoved = (
         unmoved & ~s.axes.linear & ~s.newton.held if level.variance * GENTLE > SLACK * level.resolution else 0
     )
@@ -72,7 +69,7 @@ def _vague(s: State) -> Members:
 
 @outlined
 def _nudge(s: State, settings: Settings) -> None:
-    """Move the first that waits, by a step that suits the doubt about it; the other way if a bound says so."""
+    """Move the first that waits, by a step that suits the doubt about it; the other way at a bound."""
     j = 0
     while not has(s.probe.waiting, j):
         j += 1
@@ -92,9 +89,9 @@ def _nudge(s: State, settings: Settings) -> None:
 def _conclude(s: State, settings: Settings) -> None:
     probe, j, fall = s.probe, s.probe.cursor, s.here.cost - s.there.cost
     before, after = s.here.curvature[at(j, j)], s.there.curvature[at(j, j)]
-    if fall > 100.0 * negligible(s, settings) and sound(s.there) and not has(probe.nudged, j):
-        probe.nudged, probe.escaped, s.progress.still = probe.nudged | 1 << j, 1, 0
-        reset(s)
+    gain = solve_linear(s, settings, s.there, s.trial, new_vector()) if has(s.level.idle, j) else 0.0
+    if fall + gain > 100.0 * negligible(s, settings) and sound(s.there) and not has(probe.nudged, j):
+        probe.nudged, probe.escaped = probe.nudged | 1 << j, 1
         return
     if (_at_edge(s) and not finite(fall)) or has(s.differences.broken & s.differences.blind, j):
         probe.edge, probe.culprit = probe.edge | 1 << j, s.culprit

@@ -4,7 +4,7 @@ The sums of any sweep hold what that needs. It is done only where it pays, so a 
 """
 
 from ..jit.kernels import kernel, outlined
-from ..jit.lanes import fma, greater, lesser
+from ..jit.lanes import fma, greater
 from ..jit.memory import Pointer
 from .axes import size
 from .bounds import clip
@@ -15,7 +15,7 @@ from .precision import FAR, GOOD, MOST_PROJECTIONS, NO_PIVOT, POOR
 
 
 @outlined
-def _solve(s: State, settings: Settings, sums: Sums, origin: Pointer, change: Pointer) -> float:
+def solve_linear(s: State, settings: Settings, sums: Sums, origin: Pointer, change: Pointer) -> float:
     """The fall in cost that they promise. One that would cross its bound is held."""
     n, factor, held = parameters(), new_triangle(), ~s.axes.linear | s.differences.blind
     while True:
@@ -33,18 +33,16 @@ def _solve(s: State, settings: Settings, sums: Sums, origin: Pointer, change: Po
 
 
 @outlined
-def eliminate(s: State, columns: Pointer, terms: Pointer) -> None:
-    """The squares of each column of J and of each linear term, less what the other linear parameters can do."""
+def eliminate(s: State, columns: Pointer) -> None:
+    """The square of each column of J; for a nonlinear parameter, less what the linear ones can do."""
     n, factor, column, curvature = parameters(), new_triangle(), new_vector(), s.here.curvature
     copy(at(n, 0), curvature, factor)
     factorise(n, curvature, ~s.axes.linear, NO_PIVOT, factor)
     for j in range(n):
-        linear, diagonal = has(s.axes.linear, j), curvature[at(j, j)]
         for k in range(n):
-            column[k] = (k == j) * 1.0 if linear else curvature[at(max(j, k), min(j, k))]
-        form = forward(n, factor, column)
-        columns[j] = diagonal if linear else greater(diagonal - form, NO_PIVOT * diagonal)
-        terms[j] = lesser(1.0 / form, diagonal) * size(s, j) * size(s, j)
+            column[k] = 0.0 if has(s.axes.linear, j) else curvature[at(max(j, k), min(j, k))]
+        diagonal = curvature[at(j, j)]
+        columns[j] = greater(diagonal - forward(n, factor, column), NO_PIVOT * diagonal)
 
 
 @kernel
@@ -61,7 +59,7 @@ def step_linearly(s: State, settings: Settings) -> bool:
     step = s.step
     if not _far(s, s.newton.step) or step.rejected:
         return False
-    step.slope = step.predicted = _solve(s, settings, s.here, s.point, step.change)
+    step.slope = step.predicted = solve_linear(s, settings, s.here, s.point, step.change)
     return _far(s, step.change) and step.predicted > s.level.variance
 
 
@@ -73,7 +71,7 @@ def project(s: State, settings: Settings) -> bool:
         return False
     if step.kind >= LINEAR or step.projections == MOST_PROJECTIONS or not s.axes.amplitudes:
         return False
-    step.credit = _solve(s, settings, s.there, s.trial, change)
+    step.credit = solve_linear(s, settings, s.there, s.trial, change)
     if fall > 0.0 or not step.credit > (0.9 if likelihood() == NORMAL else 0.25) * -fall:
         return False
     for j in range(parameters()):

@@ -19,7 +19,6 @@ from .plugs import (
     state_length,
 )
 from .sums import finite
-from .trust_region import reset
 
 
 @kernel
@@ -41,14 +40,13 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     if not plain:
         _confine(s, settings)
     s.axes.linear, s.axes.amplitudes = settings.linear & ~s.fixed, settings.amplitudes & ~s.fixed
-    s.region.radius = s.progress.least = math.inf
     prime(s, problem)
     place_nodes(s, settings)
 
 
 @outlined
 def _merge(s: State, problem: Problem, start: Pointer) -> None:
-    """Each value comes from the start, else from the settings' own start, else the guess, else the default."""
+    """Each value is that of the start, else of the settings' own start, else the guess, else the default."""
     n, settings, told = parameters(), problem.settings, new_settings()
     copy(settings_length(), as_floats(settings), as_floats(told))
     for j in range(n if present(start) else 0):
@@ -88,8 +86,6 @@ def make_canonical(s: State, problem: Problem) -> bool:
     s.canonical, changed = 1, call_canonical(problem.canonical, s.trial)
     for j in range(parameters()):
         changed &= clip(problem.settings, j, s.trial[j]) == s.trial[j]
-    if changed:
-        reset(s)
-    else:
+    if not changed:
         copy(parameters(), s.point, s.trial)
     return changed

@@ -5,11 +5,11 @@ import math
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, greater, lesser, sqrt
 from .bounds import move
-from .layout import LINEAR, NEWTON, Settings, State
+from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy
 from .plugs import new_vector, parameters
-from .precision import PATIENCE, SURE
+from .precision import CRAWL, GOOD, PATIENCE, SLOWEST, SURE
 
 
 @kernel
@@ -26,7 +26,7 @@ def negligible(s: State, settings: Settings) -> float:
 
 @kernel
 def arrived(s: State, settings: Settings) -> bool:
-    """Steps that shrink at the rate r leave r/(1 − r) of the last. The rate is taken to be ½ until it is seen."""
+    """Steps that shrink at the rate r leave r/(1 − r) of the last. Until r is seen, it counts as ½."""
     progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
     progress.remainder = distance
     if distance <= SURE * s.level.variance and progress.steady and smooth(s):
@@ -39,7 +39,10 @@ def arrived(s: State, settings: Settings) -> bool:
 
 @kernel
 def _rate(s: State) -> float:
-    """Each parameter has its own, since one that was far off but is easy would hide one that is slow."""
+    """Each parameter has its own, since one that was far off but is easy would hide one that is slow.
+
+    However fast the last step was, the noise sets a least rate: a share of its ratio to the signal.
+    """
     now = ahead = 0.0
     for j in range(parameters()):
         change = s.newton.step[j]
@@ -48,7 +51,8 @@ def _rate(s: State) -> float:
             lesser(abs(change / s.progress.previous[j]), 1.0),
         )
         now, ahead = now + share, fma(share * rate, rate, ahead)
-    return sqrt(ahead / now)
+    least = lesser(SLOWEST * s.level.variance * s.here.points / s.here.size, 0.25)
+    return sqrt(greater(least, ahead / now))
 
 
 @kernel
@@ -67,9 +71,10 @@ def note(s: State, settings: Settings, fall: float) -> None:
         not step.rejected and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
     )
     copy(parameters(), step.change, progress.previous)
-    if fall > least:
+    widening = step.kind == DAMPED and s.region.ratio >= GOOD and step.predicted > s.level.resolution
+    if fall > greater(least, CRAWL * s.newton.distance):
         progress.still, progress.least = 0, math.inf
-    elif (not step.rejected or not step.predicted > least) and step.kind < LINEAR:
+    elif (not step.rejected or not step.predicted > least) and step.kind < LINEAR and not widening:
         progress.still += 1
     if fall != fall:
         copy(parameters(), step.change, progress.outside)

@@ -15,7 +15,7 @@ from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
 from .matrices import at, copy, dot, forward, has
 from .plugs import new_vector, parameters
-from .precision import COLLAPSE, FADING, GOOD, LEAP, LINEAR_SHARE, POOR, REACH, TINY
+from .precision import COLLAPSE, FADING, GOOD, LEAP, LINEAR_SHARE, PARTING, POOR, REACH, TINY, WEAK_PIVOT
 from .projection import eliminate, step_linearly
 from .stopping import forget, note
 from .sums import finite
@@ -23,10 +23,9 @@ from .sums import finite
 
 @kernel
 def reset(s: State) -> None:
-    """For a point that is not where the last step led."""
     for j in range(parameters()):
         s.region.scale[j] = 0.0
-    s.region.radius = math.inf
+    s.region.radius, s.region.reach = math.inf, REACH
     forget(s)
 
 
@@ -42,8 +41,8 @@ def square_length(metric: Pointer, step: Pointer) -> float:
 def choose_step(s: State, settings: Settings) -> None:
     step = s.step
     step.projections, step.credit = 0, 0.0
-    if s.newton.dependent & ~s.axes.linear and not s.region.steps:
-        _split(s, settings)
+    if s.newton.dependent & ~s.axes.linear and not s.region.steps and _split(s, settings):
+        step.kind = SPLIT
     elif step_linearly(s, settings):
         step.kind = LINEAR
     elif (s.region.radius == math.inf and _modest(s, settings)) or not _shortened(s, settings):
@@ -58,15 +57,20 @@ def choose_step(s: State, settings: Settings) -> None:
 
 
 @outlined
-def _split(s: State, settings: Settings) -> None:
-    """Like terms that start alike would stay so. Move one towards 0 until it differs, whatever that costs."""
-    _measure(s, settings, s.step.change)
+def _split(s: State, settings: Settings) -> bool:
+    """Like terms that start alike would stay so. Move one towards 0 until it differs, whatever that costs.
+
+    A parameter that the linear ones can replace is redundant everywhere, and stays.
+    """
+    columns, leaps, found = new_vector(), new_vector(), False
+    eliminate(s, columns)
+    _measure(s, settings, leaps)
     for j in range(parameters()):
-        leap = -copysign(
-            s.step.change[j] / sqrt(REACH) if finite(s.step.change[j]) else 0.1 * size(s, j), s.point[j]
-        )
-        s.step.change[j] = leap if has(s.newton.dependent & ~s.axes.linear, j) else 0.0
-    s.step.kind = SPLIT
+        alike = has(s.newton.dependent & ~s.axes.linear, j)
+        alike &= columns[j] > WEAK_PIVOT * s.here.curvature[at(j, j)]
+        leap = PARTING * leaps[j] if finite(leaps[j]) else 0.1 * size(s, j)
+        s.step.change[j], found = -copysign(leap, s.point[j]) if alike else 0.0, found | alike
+    return found
 
 
 @kernel
@@ -74,46 +78,31 @@ def _modest(s: State, settings: Settings) -> bool:
     """A quick test that Gauss-Newton's step is no leap."""
     if s.progress.steady and s.newton.distance < s.step.predicted:
         return True
-    modest, terms = True, new_vector()
-    _terms(s, terms)
+    modest = True
     for j in range(parameters()):
-        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _reach(s, settings, terms, j)
+        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _reach(s, settings, j)
         modest &= not (has(settings.periodic, j) and abs(s.newton.step[j]) > 0.5 * settings.period[j])
     return modest
 
 
 @kernel
-def _terms(s: State, terms: Pointer) -> None:
-    for j in range(parameters()):
-        terms[j] = s.here.curvature[at(j, j)] * size(s, j) * size(s, j)
-
-
-@kernel
-def _reach(s: State, settings: Settings, terms: Pointer, j: int) -> float:
-    """A parameter's first-order effect is no guide beyond the size of the terms that it shapes, squared."""
+def _reach(s: State, settings: Settings, j: int) -> float:
+    """The square of the largest effect that a step may have: a share of the terms that it shapes."""
     total, owners = 0.0, int(settings.owners[j]) & s.axes.amplitudes
     for k in range(parameters()):
-        total += terms[k] if has(owners, k) else 0.0
-    return REACH * total if total and not has(s.axes.linear, j) else math.inf
+        total += s.here.curvature[at(k, k)] * size(s, k) * size(s, k) if has(owners, k) else 0.0
+    total = lesser(total, s.here.size)  # terms may cancel
+    return s.region.reach * total if total and not has(s.axes.linear, j) else math.inf
 
 
 @outlined
 def _measure(s: State, settings: Settings, leaps: Pointer) -> None:
     """Bring the scale up to date, and find how far each parameter may move in one step."""
-    columns, terms = new_vector(), new_vector()
-    eliminate(s, columns, terms)
-    whole = new_vector()
-    _terms(s, whole)
+    eliminate(s, leaps)
     for j in range(parameters()):
-        s.region.scale[j] = greater(
-            columns[j] * (LINEAR_SHARE if has(s.axes.linear, j) else 1.0), s.region.scale[j]
-        )
-        leaps[j] = sqrt(
-            greater(
-                _reach(s, settings, terms, j) / columns[j],
-                _reach(s, settings, whole, j) / s.here.curvature[at(j, j)],
-            )
-        )
+        share = LINEAR_SHARE if has(s.axes.linear, j) else 1.0
+        s.region.scale[j] = greater(share * leaps[j], s.region.scale[j])
+        leaps[j] = sqrt(_reach(s, settings, j) / s.here.curvature[at(j, j)])
         if has(settings.periodic, j):
             leaps[j] = lesser(leaps[j], 0.5 * settings.period[j])
 
@@ -131,7 +120,7 @@ def _shortened(s: State, settings: Settings) -> bool:
     region.radius = lesser(region.radius, lesser(length, 1e6 * sqrt(abs(s.here.cost) + s.level.resolution)))
     for j in range(parameters()):
         own = math.inf if has(s.axes.linear, j) or not s.point[j] else LEAP * abs(size(s, j))
-        least = region.radius / (leaps[j] if leaps[j] < math.inf else own)
+        least = region.radius / lesser(leaps[j], own)
         region.metric[j] = greater(lesser(least * least, 1.0 / TINY), region.scale[j])
     held = s.newton.held | s.newton.dependent
     while True:
@@ -176,10 +165,11 @@ def judge(s: State, settings: Settings) -> bool:
         region.radius = lesser(region.radius, step.fraction * step.length) * (
             parabola if finite(fall) else 0.25
         )
+        region.reach = greater(0.25 * region.reach, REACH)
     elif step.kind == NEWTON:
         region.radius = math.inf
     elif step.kind == DAMPED and region.ratio >= GOOD and step.fraction == 1.0:
-        region.radius = 2.0 * step.length
+        region.radius, region.reach = 2.0 * step.length, 4.0 * region.reach
     step.rejected = not (fall > 0.0 or (step.kind == SPLIT and fall == fall))
     note(s, settings, fall)
     for j in range(0 if step.rejected else parameters()):

@@ -11,7 +11,7 @@ from .layout import Outcome, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy, has, invert_factor
 from .plugs import parameters
-from .precision import NEAR, SLACK, TINY
+from .precision import ASTRAY, NEAR, SLACK, TINY
 from .status import Cause, Status
 from .sums import finite
 
@@ -40,7 +40,7 @@ def verdict(s: State, unknown: Members, significance: float) -> tuple[int, int, 
         return Status.STALLED.value, Cause.RAN_AWAY.value if probe.lost else Cause.NONE.value, probe.lost
     if s.observed.indefinite:
         return Status.UNDETERMINED.value, Cause.NO_MINIMUM.value, free
-    if probe.lost or (level.idle & level.awake & free and s.newton.held == level.idle):
+    if probe.lost or (doubtful and _strayed(s, doubtful)):
         return Status.UNDETERMINED.value, Cause.RAN_AWAY.value, doubtful
     if doubtful:
         return (
@@ -51,6 +51,15 @@ def verdict(s: State, unknown: Members, significance: float) -> tuple[int, int, 
     if unknown & free and (level.dof > 0.0 or finite(s.noise.variance)):
         return Status.UNDETERMINED.value, Cause.NO_ERROR.value, unknown & free
     return Status.CONVERGED.value, Cause.NONE.value, 0
+
+
+@outlined
+def _strayed(s: State, doubtful: Members) -> bool:
+    """Whether they were lost on the way, rather than redundant from the start."""
+    strayed = s.level.idle & s.level.awake & doubtful != 0 and s.newton.held == s.level.idle
+    for j in range(parameters()):
+        strayed |= has(doubtful & ~s.axes.linear, j) and abs(s.point[j]) > ASTRAY * abs(s.start[j]) > 0.0
+    return strayed
 
 
 @kernel

@@ -6,6 +6,7 @@ from ..compiler.front import Model
 from ..compiler.programs import Solver, solver, sweeper
 from ..compiler.recipe import Recipe
 from ..compiler.routines import Routine
+from ..jit import UNCOMPILED
 from .calls.code import Builtins, builtins
 from .options import Options
 
@@ -21,7 +22,7 @@ class Code(NamedTuple):
 
 
 def choose(model: Model, options: Options, channels: int, correlated: bool) -> Recipe:
-    if options.derivatives == "exact" and model.kind != "traced":
+    if options.derivatives == "exact" and model.kind != "traced" and not UNCOMPILED:
         raise ValueError(f"derivatives='exact' needs a model that can be traced, but {model.reason}")
     if channels == 2 and options.noise != "normal":
         raise ValueError(f"noise={options.noise!r} is for counts, but the model is complex")

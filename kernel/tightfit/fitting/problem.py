@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.front import Model
-from ..compiler.front.roles import Roles, roles
 from ..core import layout
 from ..core.precision import EPSILON
 from ..jit import records
@@ -64,9 +63,7 @@ class Problem:
         code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
         self.workspace = recipe.outputs * self.stride if code.tabled else 0
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
-        periods, owners, *sets = (
-            roles(model.key, model.constants) if model.kind == "traced" else Roles((0.0,) * n, (-1,) * n)
-        )  # type: ignore[arg-type]
+        periods, owners, *sets = model.roles
         self.settings = np.frombuffer(
             packer(layout.Settings, n).pack(
                 *limits.lower,

@@ -57,17 +57,17 @@ def _with_python(
 ) -> bool:
     """The same solver, which calls back before each pass."""
     n, record, table = len(problem.names), problem.record(), np.zeros(problem.workspace)
-    kind, views = records.dtype(layout.State, n), []
+    kind = records.dtype(layout.State, n)
+    room: Any = ctypes.c_char * kind.itemsize
+    views: list[np.ndarray] = []
 
     def watch(place: int) -> None:
-        later = bool(views)
-        if not later:
-            state = np.frombuffer((ctypes.c_char * kind.itemsize).from_address(place), kind).reshape(())
-            views.extend(
-                [state, state["trial"], state["differences"]["above"], state["differences"]["below"]]
-            )
+        if first := not views:
+            state = np.frombuffer(room.from_address(place), kind).reshape(())
+            nodes = state["differences"]
+            views.extend([state, state["trial"], nodes["above"], nodes["below"]])
         if problem.model.kind == "python" and views[0]["going"]:
-            fill(problem, table, *views[1:], lenient=later)
+            fill(problem, table, views[1], views[2], views[3], not first)
         if observer:
             observer(views[0])
 

@@ -20,6 +20,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
+from . import UNCOMPILED, uncompiled
 from .records import WIDTH
 
 # In annotations. Lanes may be words or a mask too, or one plain number where that makes sense.
@@ -307,3 +308,7 @@ def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
         return _math("fma")(builder, terms[1], x, terms[0])
 
     return lanes(lanes, coefficients), _emits(emit)
+
+
+if UNCOMPILED:
+    uncompiled.substitute(globals())

@@ -13,6 +13,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
 from numba.np.arrayobj import populate_array
 
+from . import UNCOMPILED, uncompiled
 from .lanes import DOUBLE, LONG
 from .records import Floats, is_record
 
@@ -209,3 +210,7 @@ def external(name: str, signature: Any) -> Any:
 def indirect(signature: Any) -> Any:
     """A function that calls the C function at the address given as its first argument."""
     return _caller(None, signature)
+
+
+if UNCOMPILED:
+    uncompiled.substitute(globals())

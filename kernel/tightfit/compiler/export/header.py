@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core import layout
-from ...core.status import Status
+from ...core.status import Cause, Status
 from ...jit import records
 from .objects import Object
 from .program import Program
@@ -67,6 +67,7 @@ def header(program: Program, name: str, platform: Platform, compiled: Object, su
         statuses=",\n".join(
             f"    {prefix}_{each.name} = {each.value} /* {STATUSES[each]} */" for each in Status
         ),
+        causes=",\n".join(f"    {prefix}_CAUSE_{each.name} = {each.value}" for each in Cause),
         bad_start=layout.BAD_START,
         bad_count=layout.BAD_COUNT,
         fields="\n".join(_field(field, outcome[field], prefix) for field in outcome.names or ()),

@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ...jit import UNCOMPILED
 from . import pointwise
 from .captures import is_jitted, is_library
 from .curve import Curve
 from .detaching import detached, in_python
 from .emit import Emitted, emit
 from .formula import Formula, parse
+from .roles import Roles, roles
 from .signature import Parameters, parameters
 from .snapshot import Uncompilable
 from .surroundings import Surroundings, is_plain
@@ -24,6 +26,7 @@ from .symbols import NeedsNumbers
 from .tape import Untraceable
 from .tracing import Trace, trace, trace_on_numbers
 
+_DISABLED = "NUMBA_DISABLE_JIT is set"
 _NO_CONSTANTS = np.empty(0)
 _no_columns = lru_cache(maxsize=64)(lambda count: np.empty((0, count)))
 
@@ -48,6 +51,12 @@ class Model:
     def function(self) -> Curve:
         """The user's model, as f(x, *values) on whole arrays."""
         return Curve(in_python(self.source) if self.point else self.source, self.grid)
+
+    @property
+    def roles(self) -> Roles:
+        if self.kind == "traced" or (self.reason == _DISABLED and self.key[0] != "python"):  # type: ignore[index]
+            return roles(self.key, self.constants)  # type: ignore[arg-type]
+        return Roles((0.0,) * len(self.names), (-1,) * len(self.names))
 
     def emit(self, central: bool, channels: int, group: int = 0) -> Emitted:
         """The IR. For each channel it gives f, then ∂f/∂p, or f with each parameter above and then below."""
@@ -83,6 +92,8 @@ class Model:
 
     def by_points(self, x: np.ndarray, reason: str) -> Model:
         """Of the pointwise kind, if numba can compile it."""
+        if UNCOMPILED:
+            return self.in_python(x, _DISABLED)
         try:
             key, point = pointwise.examine(self.source, x, self.defaults)
         except Uncompilable as error:
@@ -109,9 +120,8 @@ def _traced(
     columns = np.array(arrays, float) if arrays else _no_columns(x.shape[-1])
     constants = np.array(numbers, float) if numbers else _NO_CONSTANTS
     constants = np.concatenate([constants, *tables]) if tables else constants
-    model = Model(
-        source, *declared, "traced", "", tape, constants, columns, is_complex, None, doubt, grid, tied
-    )
+    kind = ("python", _DISABLED) if UNCOMPILED else ("traced", "")
+    model = Model(source, *declared, *kind, tape, constants, columns, is_complex, None, doubt, grid, tied)
     return model.detached() if tied else model
 
 

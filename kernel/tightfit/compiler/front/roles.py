@@ -90,9 +90,10 @@ def _periods(values: list[Node], nodes: list[Node], constants: np.ndarray, count
     """Of each parameter that only adds to the angles of sines and cosines, at commensurate rates; else 0."""
     numbers: dict[Node, float] = {}  # the nodes that are the same everywhere and always
     slopes: dict[Node, dict[int, float]] = defaultdict(dict)
-    rates, spoiled = defaultdict(list), set()
+    rates: dict[int, list[float]] = defaultdict(list)
+    spoiled: set[int] = set()
     for node in nodes:
-        a, b = (*needed(node), None, None)[:2]
+        a, b = (*needed(node), node, node)[:2]
         if node.op in ("literal", "constants"):
             numbers[node] = np.float64(node.value) if node.op == "literal" else constants[node.value]
         elif node.op in ("neg", "add", "mul", "div") and all(arg in numbers for arg in node.args):
@@ -138,7 +139,7 @@ def _of_tape(tape: Tape, captured: bytes | None) -> Roles:
 
 
 def captures_period(tape: Tape) -> bool:
-    """Whether a period depends on the numbers that the model captured, as that of an angle in degrees does."""
+    """Whether a period depends on the numbers that the model captured, as for an angle in degrees."""
     return any(map(math.isnan, _of_tape(tape, None).periods))
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ...compiler.linker import link
 from ...compiler.programs import loaded
 from ...compiler.recipe import Recipe
+from ...jit import UNCOMPILED
 from .structs import MethodDef
 
 PLUGS = {
@@ -33,6 +34,8 @@ class Builtins(NamedTuple):
 @cache
 def builtins(parameters: int, channels: int) -> Builtins:
     """They call the solver by its address, so every kind of fit shares them."""
+    if UNCOMPILED:  # every fit is then one of a model in Python
+        return Builtins(lambda *arguments: False, lambda method: method.otherwise, 0)
     sizes = Recipe(parameters, channels=channels).sizes()
     code = loaded(("builtins", parameters, channels), tuple(PLUGS), lambda: link([], PLUGS, sizes, PLUGS))
     fit, bind = (

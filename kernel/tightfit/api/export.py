@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.noise import Noise
 from ..compiler.export.header import header
 from ..compiler.export.objects import compile_object, load_fit
 from ..compiler.export.program import Program
@@ -13,12 +14,12 @@ from ..compiler.export.targets import platform
 from ..compiler.export.text import check_names
 from ..compiler.front.formula import Formula
 from ..core import layout
+from ..fitting.curves import curve
+from ..fitting.intake import take_data, take_start
+from ..fitting.problem import Problem
+from ..fitting.running import run
+from ..fitting.setup import example_values
 from ..jit.records import blank
-from .curves import curve
-from .intake import take_data, take_start
-from .problem import Problem
-from .running import run
-from .setup import example_values
 
 NOISE = 0.01  # of the simulated curve's range, where no sigma is given
 
@@ -106,12 +107,8 @@ def _simulated(problem: Problem, start: Any) -> np.ndarray:
     if start is not None:
         truth = example_values(problem.model, start)
         truth = np.where(problem.limits.free, truth, problem.limits.lower)
-    mean, weights, noise = curve(problem, truth), problem.parts.weights, problem.options.noise
-    mean, random = np.where(np.isfinite(mean), mean, 0), np.random.RandomState(0)  # its stream is frozen
-    each = weights.common if weights.each is None else np.where(weights.each > 0, weights.each, 1)
-    if noise == "poisson":
-        return random.poisson(mean.clip(0, 1e15)).astype(float)
-    if noise == "binomial":
-        return random.binomial(np.clip(each, 0, 2**31 - 1).astype(int), mean.clip(0, 1)).astype(float)
-    sigma = np.sqrt(weights.unit / each) if weights.given else NOISE * (abs(mean - mean[0]).max() or 1.0)
-    return mean + sigma * random.standard_normal(mean.view(float).size).view(mean.dtype)
+    mean = np.nan_to_num(curve(problem, truth), posinf=0, neginf=0)
+    noise, random = Noise(problem.parts, mean), np.random.RandomState(0)  # its stream is frozen
+    scale = 1.0 if problem.parts.weights.given else NOISE * (abs(mean - mean[0]).max() or 1.0)
+    mean[noise.kept] = noise.draw(mean[noise.kept], scale, 1, random)[0]
+    return mean
