@@ -42,3 +42,12 @@ def test_each_planted_fault_still_has_its_place():
     script = runpy.run_path(str(ROOT / "scripts/plant_faults.py"))
     for fault in script["FAULTS"]:
         assert fault.right in (ROOT / script["CORE"] / fault.file).read_text(), fault.name
+
+
+def test_the_page_on_the_solver_shows_its_loop_and_places_each_call():
+    page, core = (ROOT / "docs/solver.md").read_text(), ROOT / "kernel/tightfit/core"
+    imports, _, loop = (core / "gauss_newton.py").read_text().partition("@resumable\n")
+    assert loop.replace("@resumable\n", "") in page
+    for module, names in re.findall(r"from \.(\w+) import ([a-z].*)", imports):
+        for name in names.split(", "):
+            assert re.search(rf"\| [^|]*`{name}`[^|]* \| `{module}", page), name

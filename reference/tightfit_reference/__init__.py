@@ -4,7 +4,7 @@ A model is a function `curve(p) -> list[float]` that gives the whole curve. Comp
 parts followed by their imaginary parts. The equations of correlated errors are in `rotation` and `axes`.
 """
 
-from . import axes, matrices, rotation
+from . import axes, matrices, rotation, trust_region
 from .differences import central_differences, choose_steps
 from .expansion import Expansion, correlation, errors
 from .gauss_newton import Fit, fit, iterate
@@ -31,4 +31,5 @@ __all__ = [
     "matrices",
     "robust_scale",
     "rotation",
+    "trust_region",
 ]

@@ -183,7 +183,7 @@ def test_no_degrees_of_freedom():
 
 
 def test_a_fit_that_stalls_at_a_jump_gets_scipys_answer_and_a_warning():
-    call = CALL | {"f": lambda t, a, b, c: decay(t, a, b, c) + np.where(b > 1.1, 1e3, 0)}
+    call = CALL | {"f": lambda t, a, b, c: decay(t, a, b, c) + np.where(b > 1.1, 1e3 * np.cos(9 * t), 0)}
     with pytest.warns(OptimizeWarning, match="could not be confirmed"):
         values, _ = tf.curve_fit(**call)
     np.testing.assert_array_equal(values, optimize.curve_fit(**call)[0])

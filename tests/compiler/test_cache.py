@@ -66,7 +66,7 @@ def test_a_folder_that_cannot_be_written(folder):
     assert [cache.fetch("key", lambda made=made: made) for made in (b"1", b"2")] == [b"1", b"2"]
 
 
-@pytest.mark.parametrize("name", ["_version.py", "steps.py"])
+@pytest.mark.parametrize("name", ["_version.py", "trust_region.py"])
 def test_an_upgrade_of_numba_or_of_tightfit_starts_afresh(folder, monkeypatch, name):
     cache.fetch("key", lambda: b"old")
     read = Path.read_bytes
