@@ -8,6 +8,9 @@ import sys
 import pytest
 
 from tightfit.compiler import machine
+from tightfit.compiler.linker import link
+from tightfit.compiler.recipe import PLUGS, Recipe
+from tightfit.fitting.calls import code as calls
 
 FIT = """
 import math, numpy as np, tightfit as tf
@@ -69,6 +72,13 @@ def test_a_caller_that_numba_would_cache_works_every_time(tmp_path):
         done = run(tmp_path / "loop.py")
         assert done.stdout == "1 [3.0, 1.0]\n"
         assert 'Cannot cache compiled function "outer"' in done.stderr
+
+
+def test_all_code_is_valid_before_it_is_optimised():
+    """LLVM checks that when numba adds debugging information, and ends the process at a fault."""
+    recipe = Recipe(3)
+    for plugs in calls.PLUGS, PLUGS:
+        link([], plugs, recipe.sizes(), [name for name, path in plugs.items() if path]).verify()
 
 
 def test_a_32_bit_python_is_pointed_to_export():

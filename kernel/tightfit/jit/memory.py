@@ -14,7 +14,7 @@ from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_gene
 from numba.np.arrayobj import populate_array
 
 from . import UNCOMPILED, uncompiled
-from .lanes import DOUBLE, LONG
+from .lanes import DOUBLE, INT, LONG
 from .records import Floats, is_record
 
 Pointer = Floats  # in annotations
@@ -177,6 +177,19 @@ def location(context: Any, pointer: Any) -> Any:
 @intrinsic
 def present(context: Any, pointer: Any) -> Any:
     return types.boolean(pointer), lambda context, builder, _, values: cgutils.is_not_null(builder, values[0])
+
+
+@intrinsic
+def prefetch(context: Any, pointer: Any) -> Any:
+    """Bring data to the nearest cache, to be read. LLVM takes these three choices only as constants."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [values[0].type, INT, INT, INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [values[0], INT(0), INT(3), INT(1)])
+        return context.get_dummy_value()
+
+    return types.none(pointer), emit
 
 
 def _caller(name: str | None, signature: Any) -> Any:

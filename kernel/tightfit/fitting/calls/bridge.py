@@ -8,7 +8,7 @@ gives 0, and Python converts the arguments or says what is wrong with them.
 """
 
 from numba import types
-from numba.types import int32, int64, none
+from numba.types import int64
 
 from ...core import plugs
 from ...core.layout import BAD_START, LARGEST_SIGMA, Problem, State
@@ -22,9 +22,8 @@ from ...jit.memory import (
     allocator,
     as_floats,
     caster,
-    external,
-    floats,
     location,
+    prefetch,
     shifted,
 )
 from ...jit.records import WIDTH
@@ -42,7 +41,6 @@ SIGNATURES = {"python_fit": int64(int64, types.CPointer(int64), int64)}
 
 as_plan, as_outcome = caster(RecordType(Plan)), caster(plugs.outcome)
 as_watch, new_watch = caster(RecordType(Watch)), allocator(RecordType(Watch), "Watch")
-prefetch = external("llvm.prefetch.p0", none(floats, int32, int32, int32))
 
 
 @kernel
@@ -126,7 +124,7 @@ def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
 @kernel
 def _fetch(numbers: Pointer, count: int) -> None:
     for i in range(0, count, WIDTH):
-        prefetch(shifted(numbers, i), 0, 3, 1)  # to read; to keep for long; as data
+        prefetch(shifted(numbers, i))
 
 
 @kernel
