@@ -74,14 +74,15 @@ def bounded(rng):
 
 
 def correlated(rng):
-    """A covariance matrix, a captured array and number, a table, a special function, and a mean of x."""
+    """A covariance matrix, captured values, a table, a special function, a convolution and a mean of x."""
     x, knots = np.linspace(0, 4, 37), np.linspace(-1, 1.5, 23) ** 3
     shape, power = np.cos(5 * x), 1.7
     covariance = 0.02**2 * 0.6 ** abs(np.subtract.outer(np.arange(37), np.arange(37)))
 
     def model(x, a, tau, b):
         line = special.voigt_profile(x - x.mean(), max(tau, 0.1), 0.3)
-        return a * np.exp(-((x / tau) ** power)) + b * (shape + line + np.interp(x / tau, knots, knots**2))
+        decay = np.convolve(a * np.exp(-((x / tau) ** power)), [0.2, 0.7, 0.1], "same")
+        return decay + b * (shape + line + np.interp(x / tau, knots, knots**2))
 
     y = rng.multivariate_normal(model(x, 2, 1.5, 0.2), covariance)
     return Case(tf.Fitter(model, x, sigma=covariance), [Curve(x, y, None)])

@@ -84,7 +84,7 @@ def test_the_same_decay_convolved_with_its_instrument_response(data):
 
     t, tail = CHANNEL * np.arange(3075), np.ma.array(counts, mask=np.arange(3075) < 1075)
     result = tf.fit(convolved, t, tail, (3000, 6, 3000, 2, 1), noise="poisson")
-    assert result.kind == "python"
+    assert result.kind == "traced"
     assert result["tau1"].value == pytest.approx(5.019, abs=0.072)
     assert result["tau2"].value == pytest.approx(2.850, abs=0.052)
     at = ref.Expansion(lambda p: convolved(t, *p)[1075:].tolist(), ref.Poisson(counts[1075:]), result.values)

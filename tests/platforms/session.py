@@ -33,7 +33,7 @@ def by_points(t, a, tau, c):
 
 
 def whole_curve(t, a, tau, c):
-    return np.convolve(decay(t, a, tau, c), [1.0])
+    return decay(t[::-1], a, tau, c)[::-1]
 
 
 def ripples(t, a, tau, c):

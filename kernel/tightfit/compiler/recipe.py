@@ -60,6 +60,7 @@ PLUGS: dict[str, str | None] = {
     **dict.fromkeys(["prepare", "evaluate_group", "remember"]),
     "evaluate": "core.table:evaluate",
     "tabulate": "core.table:tabulate",
+    "multiply": "core.banded:multiply",
     "sweep": "core.sweep:sweep",
     "block": "core.sweep:block",
     "run": "core.driver:run",

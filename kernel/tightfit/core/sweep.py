@@ -62,6 +62,8 @@ def sweep(s: State, problem: Problem) -> None:
     work = s, settings, problem.y, factors, out, sums, new_rows()
     size, i, unweighted = group() * WIDTH, 0, 0
     spare, table, end = new_memo(), problem.table, 0 if memo_row() else count
+    if not memo_row():
+        remember(hoisted, x, columns, table, count, 0)
     while i < count:
         if i >= end:
             table, end = recall(problem, hoisted, spare, i)

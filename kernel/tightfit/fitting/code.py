@@ -17,7 +17,7 @@ class Code(NamedTuple):
     builtins: Builtins
     routines: tuple[Routine, ...]  # the guess and the canonical form, if the model has them
     addresses: tuple[int, ...]  # of a Problem, from `sweep` to `canonical`
-    tabled: bool  # whether the sweep reads a table
+    table_rows: int  # 0 if it needs no table
     python_guess: Any
 
 
@@ -69,4 +69,5 @@ def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, 
         found.get("canonical", 0),
     )
     calls = builtins(recipe.parameters, recipe.channels)
-    return Code(recipe, solver(recipe), calls, tuple(routines), addresses, read is not own, python_guess)
+    rows = model.table_rows(recipe.central, recipe.channels) or recipe.outputs * (read is not own)
+    return Code(recipe, solver(recipe), calls, tuple(routines), addresses, rows, python_guess)

@@ -41,7 +41,7 @@ def fill(problem: Problem, table: np.ndarray, values: Any, above: Any, below: An
 
 def _outputs(problem: Problem, values: np.ndarray) -> np.ndarray:
     recipe, above, below = problem.code.recipe, values, values
-    table = np.zeros(recipe.outputs * problem.stride)
+    table = np.zeros((problem.code.table_rows or recipe.outputs, problem.stride))
     if problem.model.kind == "python":
         with np.errstate(all="ignore"):
             fill(problem, table, values, above, below, lenient=False)
@@ -50,9 +50,9 @@ def _outputs(problem: Problem, values: np.ndarray) -> np.ndarray:
         state["trial"], state["differences"]["above"], state["differences"]["below"] = values, above, below
         record["table"] = address(table)
         problem.code.solver.tabulate(address(state), address(record))
-    rows = table.reshape(recipe.channels, recipe.outputs // recipe.channels, problem.stride)[
-        ..., : problem.count
-    ]
+    rows = table[: recipe.outputs].reshape(
+        recipe.channels, recipe.outputs // recipe.channels, problem.stride
+    )[..., : problem.count]
     return rows[0] + 1j * rows[1] if recipe.channels == 2 else rows[0]
 
 

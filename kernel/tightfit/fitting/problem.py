@@ -61,7 +61,7 @@ class Problem:
             )
         recipe = choose(model, options, channels, weights.whitener is not None)
         code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
-        self.workspace = recipe.outputs * self.stride if code.tabled else 0
+        self.workspace = code.table_rows * self.stride
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
         periods, owners, *sets = model.roles
         self.settings = np.frombuffer(
@@ -95,7 +95,7 @@ class Problem:
                 *(
                     self.resizable,
                     self.workspace,
-                    options.noise == "normal" and not code.tabled,
+                    options.noise == "normal" and not code.table_rows,
                     options.scale_errors,
                 ),
                 *of_python(channels),

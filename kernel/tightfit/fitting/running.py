@@ -44,7 +44,7 @@ def refuse(problem: Problem, start: Any, argument: str) -> NoReturn:
 
 
 def new_table(problem: Problem) -> np.ndarray | None:
-    return np.zeros(problem.workspace) if problem.code.tabled else None
+    return np.zeros(problem.workspace) if problem.workspace else None
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import bundles, tables
+from . import bundles, convolving, tables
 from .symbols import ARRAY_FUNCTIONS, Chosen, Points, Recorder, Symbol
 
 
@@ -94,6 +94,7 @@ ARRAY_FUNCTIONS.update(
         np.round: _round,
         np.around: _round,
         np.i0: lambda recorder, x: recorder.apply("i0", x),
+        np.convolve: convolving.convolve,
         np.interp: tables.interp,
         **bundles.FUNCTIONS,
     }

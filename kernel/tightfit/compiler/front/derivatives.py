@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add, or_
 
-from .graph import Node, Operand, apply, equal, reach, where
+from .graph import Node, Operand, apply, convolved, equal, reach, where
 from .real_functions import cos, exp, hypot, log, sign, sin, sqrt
 
 Factor = tuple[Node, int]  # a node, to the power 1 or -1
@@ -158,6 +158,14 @@ class _Products:
         return {(factors, mask): coefficient}
 
 
+def _partials(node: Node, parameters: int) -> list[tuple[Node, Ratio]]:
+    """By its arguments. A convolution's are by the parameters, for it passes whole derivatives on."""
+    if node.op != "convolved":
+        return list(zip(node.args, _RULES[node.op](node, *node.args), strict=False))
+    slopes = enumerate(convolved(slope, *node.args[1:]) for slope in gradient(node.args[0], parameters))
+    return [(node.graph.node("trial", value=j), ([slope], [])) for j, slope in slopes if not slope.equals(0)]
+
+
 def gradient(output: Node, parameters: int) -> list[Node]:
     graph, products = output.graph, _Products()
     adjoints: defaultdict[Node, Terms] = defaultdict(dict, {output: {((), None): graph.literal(1.0)}})
@@ -167,9 +175,10 @@ def gradient(output: Node, parameters: int) -> list[Node]:
         terms = adjoints.pop(node)
         if len(terms) > 1 and not _is_coefficient(node):
             terms = products.merged(terms, graph.literal(1.0))
+        partials = [] if node.op == "where" else _partials(node, parameters)
         for (factors, mask), coefficient in terms.items():
             if node.op != "where":
-                for arg, ratio in zip(node.args, _RULES[node.op](node, *node.args), strict=False):
+                for arg, ratio in partials:
                     longer, scaled = _scaled(factors, coefficient, ratio)
                     _accumulate(adjoints[arg], longer, mask, scaled)
                 continue

@@ -9,10 +9,11 @@ The third is the second on several blocks at once, each output for all of them i
 leaves the processor waiting for its own results. It gives false for blocks that need care.
 
 The fourth works out what is costly and depends on no parameter, such as log x, for a group of blocks. It
-writes them to `table`, where the other two find them: see `core.memo`.
+writes them to `table`, where the other two find them: see `core.memo`. Or it works out the model's
+convolutions, for all points at the first block: see `staging`.
 """
 
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -21,13 +22,13 @@ from ...jit.records import WIDTH
 from ..recipe import Shape
 from .graph import MASKS, PER_SWEEP, POINTERS, Node, needed, reach
 from .outputs import outputs, steady
+from .staging import POINTS, Stages
 from .tape import Tape
 from .writer import LANES, MASK, CompactWriter, Writer, work, writer_for
 
-_POINTS = "ptr %hoisted, ptr %x, ptr %columns, ptr %table, i64 %count, i64 %i"
 PREPARE = '@"tightfit.prepare"(ptr %trial, ptr %above, ptr %below, ptr %constants, ptr %hoisted)'
-EVALUATE = f'@"tightfit.evaluate"({_POINTS}, {MASK} %live, ptr %out)'
-_GROUP, _REMEMBER = f'@"tightfit.evaluate_group"({_POINTS}, ptr %out)', f'@"tightfit.remember"({_POINTS})'
+EVALUATE = f'@"tightfit.evaluate"({POINTS}, {MASK} %live, ptr %out)'
+_GROUP, _REMEMBER = f'@"tightfit.evaluate_group"({POINTS}, ptr %out)', f'@"tightfit.remember"({POINTS})'
 _CAREFUL = f"careful(ptr %hoisted, ptr %x, ptr %columns, i64 %count, i64 %i, i{WIDTH} %bits, ptr %spare)"
 
 _MOST_GROUPED = 1200  # operations on one block, times the blocks; more would take long to compile
@@ -103,19 +104,34 @@ def _zeros(channel: list[Node], central: bool) -> int:
     return sum(zero << j for j, zero in enumerate(flat))
 
 
+def _convolves(tape: Tape) -> bool:
+    return any(entry[0] == "convolved" for entry in tape)
+
+
+@lru_cache(maxsize=256)
+def table_rows(tape: Tape, central: bool, channels: int) -> int:
+    """How many the model's own code needs."""
+    return Stages(outputs(tape, central, channels, careful=True).nodes).height if _convolves(tape) else 0
+
+
 def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
-    """A processor with no vector registers has a `group` of 0, and too small a stack for a memo."""
+    """A processor with no vector registers has a `group` of 0, and too small a stack for a memo.
+
+    A convolution spreads a point over many blocks, which cannot all be redone. It takes the careful graph.
+    """
     module: dict[str, None] = {}
-    nodes, conditions = outputs(tape, central, channels, careful=False)
+    nodes, conditions = outputs(tape, central, channels, careful=_convolves(tape))
+    stages = Stages(nodes)
     conditions = [reduce(and_, sorted(conditions, key=lambda node: node.varying))] if conditions else []
     hoisted, inputs = _frontier(nodes + conditions), []
-    remembered = _worth_remembering(nodes + conditions) if group else []
+    remembered = _worth_remembering(nodes + conditions) if group and not _convolves(tape) else []
     length = MEMO // len(remembered) & -4 * WIDTH if remembered else 0
-    blocks = _blocks(nodes, remembered, group)
+    blocks = _blocks(nodes, remembered + stages.nodes, group)
 
     def write_outputs(writer: Writer) -> Writer:
         writer.fetch(hoisted)
         writer.names |= {node: writer.row("%table", k, length) for k, node in enumerate(remembered)}
+        stages.read(writer)
         writer.write(nodes, "%out")
         return writer
 
@@ -137,6 +153,8 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
         for k, value in enumerate(writer.compute(remembered)):
             writer.store(value, writer.place("%table", k, length), 0, writer.lanes)
         writer.define(f"void {_REMEMBER} alwaysinline")
+    if stages.nodes:
+        stages.define(module, hoisted, f"void {_REMEMBER} noinline")
     each = len(nodes) // channels
     zeros = [_zeros(nodes[first : first + each], central) for first in range(0, len(nodes), each)]
     shape = Shape(max(1, len(hoisted) + len(inputs)), max(blocks, 1), length, *zeros)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 PER_POINT = ("predictor", "column")
@@ -24,7 +25,7 @@ class Node:
         self.graph, self.op, self.args = graph, op, args
         self.value = value  # of a literal; the position of any other leaf
         self.index = len(graph.nodes)  # a node comes after its arguments
-        self.varying: bool = op in PER_POINT or any(arg.varying for arg in args)  # from point to point
+        self.varying: bool = op in (*PER_POINT, "convolved") or any(arg.varying for arg in args)  # by point
         self.active: bool = op == "trial" or (op not in MASKS and any(arg.active for arg in args))
 
     def equals(self, number: float) -> bool:
@@ -148,6 +149,25 @@ def where(condition: Node, yes: Operand, no: Operand) -> Node:
 def require(value: Node, condition: Node) -> Node:
     """`value`, but a block of points in which the condition fails is left to the careful graph."""
     return apply("require", value, condition)
+
+
+def convolved(node: Node, *response: Node) -> Node:
+    """It is linear, so sums and common factors stay outside: a parameter that scales a term still does."""
+
+    @cache
+    def of(term: Node) -> Node:
+        if term.equals(0):
+            return term
+        if not term.varying:
+            return term * apply("convolved", 1.0, *response)
+        moving = [arg.varying for arg in term.args]
+        if term.op in ("add", "neg"):
+            return _OPERATORS[term.op](*map(of, term.args))
+        if (term.op == "mul" and not all(moving)) or (term.op == "div" and not moving[1]):
+            return _OPERATORS[term.op](*(of(arg) if arg.varying else arg for arg in term.args))
+        return apply("convolved", term, *response)
+
+    return of(node)
 
 
 def needed(node: Node) -> tuple[Node, ...]:

@@ -16,7 +16,7 @@ from . import pointwise
 from .captures import is_jitted, is_library
 from .curve import Curve
 from .detaching import detached, in_python
-from .emit import Emitted, emit
+from .emit import Emitted, emit, table_rows
 from .formula import Formula, parse
 from .roles import Roles, roles
 from .signature import Parameters, parameters
@@ -67,6 +67,10 @@ class Model:
         if self.kind != "traced":
             raise ValueError(f"exact derivatives need a model that can be traced, but {self.reason}")
         return emit(self.key, central, channels, group)  # type: ignore[arg-type]
+
+    def table_rows(self, central: bool, channels: int) -> int:
+        """Of the workspace that its code needs."""
+        return table_rows(self.key, central, channels) if self.kind == "traced" else 0
 
     def demoted(self, x: np.ndarray) -> Model:
         """The next kind, for a model whose compiled form has proved not to be its function."""

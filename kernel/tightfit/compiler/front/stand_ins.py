@@ -5,7 +5,7 @@ import cmath
 import math
 from collections.abc import Callable
 from functools import reduce
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from . import array_functions as array_functions  # it fills ARRAY_FUNCTIONS
 from .bundles import FUNCTIONS, holds_symbols, lift
 from .captures import is_library
+from .convolving import like_scipys
 from .symbols import Points, Recorder, Symbol, Traced
 from .tables import spline_at
 from .tape import OPERATIONS
@@ -130,4 +131,6 @@ def stand_in(value: Any) -> Any:
         return _Library(value) if is_library(value) else value
     if callable(value) and str(getattr(value, "__module__", "")).startswith("scipy.interpolate"):
         return _Library(value)
+    if type(value) is FunctionType and str(value.__module__).startswith("scipy.signal"):
+        return like_scipys(value) if value.__name__ in ("convolve", "fftconvolve", "oaconvolve") else value
     return _BY_ID.get(id(value), value)

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import complex_functions, real_functions, special_functions
 from .complex_functions import Pair, choose
-from .graph import MASKS, Graph, Node, apply, equal, reach, where
+from .graph import MASKS, Graph, Node, apply, convolved, equal, reach, where
 
 Tape = tuple[tuple[Any, ...], ...]
 Value = Node | Pair
@@ -78,6 +78,12 @@ def _cast_like(value: Value, target: Value) -> Value:
     return _mask(value) if _is_mask(target) else _float(value)
 
 
+def _convolved(value: Value, *response: Node) -> Value:
+    if isinstance(value, Pair):
+        return Pair(convolved(value.real, *response), convolved(value.imag, *response))
+    return convolved(_number(value), *response)
+
+
 _STRUCTURAL: dict[str, Callable[..., Value]] = {
     "where": _where,
     "float": _float,
@@ -89,6 +95,7 @@ _STRUCTURAL: dict[str, Callable[..., Value]] = {
     "subset": lambda value, mask: value,
     "assign": lambda target, mask, value: _where(mask, _cast_like(value, target), target),
     "result": _number,
+    "convolved": _convolved,
     "entry": partial(apply, "entry"),
 }
 
@@ -120,7 +127,7 @@ def _extent(op: str, args: list[Any], extents: list[Any]) -> Any:
         if _is_mask(args[1]) and extents[0] in (None, "all") and extents[1] == "all" and chosen:
             return args[1] if op == "subset" else "all"
         raise Untraceable("indexes the points by something other than one mask")
-    found = {*extents, "all" if op == "result" else None} - {None}
+    found = {*extents, "all" if op in ("result", "convolved") else None} - {None}
     if len(found) > 1:
         raise Untraceable("combines different subsets of the points")
     return found.pop() if found else None

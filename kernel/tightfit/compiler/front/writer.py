@@ -9,7 +9,7 @@ from .outputs import LARGE
 
 LANES, MASK = f"<{WIDTH} x double>", f"<{WIDTH} x i1>"
 
-_READ = """define internal <{n} x double> @read(ptr %start, i64 %left) alwaysinline {{
+_READ = """define internal <{n} x double> @read.{n}(ptr %start, i64 %left) alwaysinline {{
   %whole = icmp sge i64 %left, {n}
   br i1 %whole, label %all, label %some, !prof !{{!"branch_weights", i32 9, i32 1}}
 all:
@@ -93,7 +93,11 @@ class Writer:
 
     def call(self, returned: str, name: str, *arguments: tuple[str, str]) -> str:
         self.module[f'declare {returned} @"{name}"({", ".join(kind for kind, _ in arguments)})'] = None
-        return self.let(f'call {returned} @"{name}"({", ".join(map(" ".join, arguments))})')
+        instruction = f'call {returned} @"{name}"({", ".join(map(" ".join, arguments))})'
+        if returned != "void":
+            return self.let(instruction)
+        self.lines.append(instruction)
+        return ""
 
     def number(self, value: float) -> str:
         text = "0x" + struct.pack(">d", value).hex()
@@ -123,7 +127,9 @@ class Writer:
         if self.grouped:
             order = ", ".join(f"i64 {lane}" for lane in range(self.width))
             self.module[_READ.format(n=self.width, order=order)] = None
-            return self.let(f"call {self.lanes} @read(ptr {start}, i64 {self.let('sub i64 %count, %i')})")
+            return self.let(
+                f"call {self.lanes} @read.{self.width}(ptr {start}, i64 {self.let('sub i64 %count, %i')})"
+            )
         arguments = ("ptr", start), (MASK, "%live"), (self.lanes, self.splat(self.load(start, 0)))
         return self.call(self.lanes, f"llvm.masked.load.v{WIDTH}f64.p0", *arguments)
 
@@ -154,9 +160,14 @@ class Writer:
     def elementary(self, returned: str, name: str, arguments: list[tuple[str, str]]) -> str:
         return self.call(returned, name, *arguments)
 
+    def whole(self, value: str) -> str:
+        """A number that is the same in all lanes, as an integer."""
+        first = self.let(f"extractelement {self.lanes} {value}, i64 0") if self.wide else value
+        return self.let(f"fptosi double {first} to i64")
+
     def _entry(self, table: str, index: str) -> str:
         if not self.wide:
-            return self.load(table, self.let(f"fptosi double {index} to i64"))
+            return self.load(table, self.whole(index))
         whole, pointers = f"<{self.width} x i32>", f"<{self.width} x ptr>"
         index = self.let(f"fptosi {self.lanes} {index} to {whole}")
         places = self.let(f"getelementptr double, ptr {table}, {whole} {index}")
@@ -172,8 +183,7 @@ class Writer:
         if op == "tables":
             return self.address("%constants", node.value)
         if op == "table":
-            offset = self.let(f"extractelement {real} {args[1]}, i64 0") if self.wide else args[1]
-            return self.address(args[0], self.let(f"fptosi double {offset} to i64"))
+            return self.address(args[0], self.whole(args[1]))
         if op == "entry":
             return self._entry(*args)
         if op in PER_SWEEP:
@@ -253,9 +263,9 @@ class CompactWriter(Writer):
         return self._shared(name.removeprefix("tightfit."), returned, arguments, body)
 
 
-def writer_for(module: dict[str, None], nodes: list[Node], wide: bool) -> Writer:
+def writer_for(module: dict[str, None], nodes: list[Node], wide: bool, group: int = 0) -> Writer:
     calls = sum(_SIZES.get(node.op, 0) for node in reach(nodes) if node.varying == wide)
-    return (Writer if calls <= _MOST_INLINED else CompactWriter)(module, wide)
+    return (Writer if calls <= _MOST_INLINED else CompactWriter)(module, wide, group)
 
 
 def work(node: Node) -> int:
