@@ -117,6 +117,7 @@ def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
         raise ValueError(f"x has shape {new.shape}, but the model takes {len(old)} predictors")
     new = new if mask is None else np.where(mask, np.nan, new)
     points = predictors(tuple(new.reshape(*rows, -1)) if rows else new.ravel(), skip_nan=True)
+    points = points.repeated(outputs := problem.model.outputs)
     same = points.values.shape == old.shape  # then the weights can stay, and with them the compiled code
     weights = problem.parts.weights if same else UNKNOWN
-    return with_x(problem, points, weights), new.shape[len(rows) :]
+    return with_x(problem, points, weights), (outputs,) * (outputs > 1) + new.shape[len(rows) :]

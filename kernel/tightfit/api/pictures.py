@@ -15,11 +15,12 @@ def plot(result: Inference, probability: float, labels: tuple[Any, Any, Any], fi
     problem, noise = result._problem, result._noise("plot")
     x, f, residuals = problem.parts.x.values, result.curve().ravel(), result.residuals.ravel()
     title = labels[2] if labels[2] is not None else "" if result.ok else result.status.name
-    if x.shape[:-1] == (2,) and not np.iscomplexobj(f):
+    in_turn = x.ndim > 1 or problem.model.outputs > 1
+    if x.shape[:-1] == (2,) and problem.model.outputs == 1 and not np.iscomplexobj(f):
         maps = noise.spread_out(noise.measured), f, residuals
         names = labels[0] or "x[0]", labels[1] or "x[1]", title
         return plots.draw_maps(figure, x.reshape(2, *problem.parts.x.shape), maps, names)
-    along = np.arange(problem.count) if x.ndim > 1 else x
+    along = np.arange(problem.count) if in_turn else x
     # Between the points, only a model of x alone is sure to be the same function.
     if x.ndim == 1 and result.kind != "python" and not len(problem.model.columns) and noise.kept.any():
         finite = x[np.isfinite(x)]
@@ -30,7 +31,7 @@ def plot(result: Inference, probability: float, labels: tuple[Any, Any, Any], fi
     errors = noise.deviations(f[noise.kept]) * result._noise_scale()
     points = plots.Points(along[noise.kept], noise.measured, errors, residuals[noise.kept])
     fraction = problem.options.noise == "binomial"
-    names = labels[0] or ("point" if x.ndim > 1 else "x"), labels[1] or "y" + " / trials" * fraction, title
+    names = labels[0] or ("point" if in_turn else "x"), labels[1] or "y" + " / trials" * fraction, title
     return plots.draw_curve(figure, points, line, f"{100 * probability:.3g}% band", names)
 
 

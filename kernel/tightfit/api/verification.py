@@ -6,11 +6,11 @@ import numpy as np
 
 from ..analysis import verification
 from ..analysis.verification import Verification
-from ..compiler.front import describe
 from ..fitting.arrays import fits_shape, numbers, place, predictors
 from ..fitting.options import checked, number
 from ..fitting.parameters import as_start, by_name, check_start, index, limits
 from ..fitting.problem import Parts
+from ..fitting.setup import examine
 from ..fitting.weights import weights
 from .result import Result
 
@@ -72,8 +72,7 @@ def _problem(
 ) -> tuple[Parts, np.ndarray]:
     """As a fit would have it, but with nothing compiled."""
     options = checked(given)
-    points = predictors(x, options.skip_nan)
-    model = describe(function, points.values, None if by_name(values) else np.size(values), points.shape)
+    model, points, _ = examine(function, predictors(x, options.skip_nan), values)
     complex_data = np.iscomplexobj(y)
     data, mask = numbers("y", y, complex if complex_data else float)
     if not fits_shape(data.shape, points):

@@ -92,6 +92,13 @@ class Predictors(NamedTuple):
     shape: tuple[int, ...]  # of one curve as the user has it, such as that of an image
     missing: np.ndarray | None  # the points that are left out
 
+    def repeated(self, outputs: int) -> "Predictors":
+        """For a model with so many outputs."""
+        if outputs == 1:
+            return self
+        missing = None if self.missing is None else np.tile(self.missing, outputs)
+        return Predictors(np.tile(self.values, outputs), (outputs, *self.shape), missing)
+
 
 def predictors(x: Any, skip_nan: bool) -> Predictors:
     values, mask = numbers("x", x)

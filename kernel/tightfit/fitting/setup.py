@@ -29,18 +29,26 @@ def set_up(
 ) -> Problem:
     """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid."""
     options = checked(given)
-    points = predictors(x, options.skip_nan)
-    size = None if hint is None or by_name(hint) else np.size(hint)
-    model = describe(function, points.values, size, points.shape)
+    model, points, example = examine(function, predictors(x, options.skip_nan), hint)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
     while model.kind != "python":
         problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
         if agrees(problem):
             return problem
         model = model.demoted(points.values)
-    dtype = _given_type(model, points, hint)
+    dtype = (_example(model, points, hint) if example is None else example).dtype
     epsilon = max(float(np.finfo(dtype).eps), EPSILON)
     return Problem(Parts(model, points, *found, options, 1 + (dtype.kind == "c"), None, epsilon))
+
+
+def examine(function: Any, x: Predictors, hint: Any) -> tuple[Model, Predictors, np.ndarray | None]:
+    """The model, its points, and a curve if it had to be called. One of shape (k, N) has k outputs."""
+    model = describe(function, x.values, None if hint is None or by_name(hint) else np.size(hint), x.shape)
+    example = _example(model, x, hint) if model.kind == "python" else None
+    if example is not None and example.shape[1:] == x.values.shape[-1:] and min(example.shape) > 1:
+        x = x.repeated(len(example))
+        model = model.with_outputs(x.values, len(example))
+    return model, x, example
 
 
 def settled(problem: Problem) -> Problem:
@@ -74,7 +82,7 @@ def with_start(problem: Problem, start: Any) -> Problem:
 def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
     """The same model, with another x, another sigma, or both."""
     old = problem.parts
-    points = old.x if x is None else predictors(x, old.options.skip_nan)
+    points = old.x if x is None else predictors(x, old.options.skip_nan).repeated(old.model.outputs)
     if points.values.shape[:-1] != old.x.values.shape[:-1]:
         raise ValueError(
             f"x has shape {points.values.shape}, with other predictors than {old.x.values.shape} has"
@@ -107,12 +115,11 @@ def example_values(model: Model, start: Any) -> np.ndarray:
     return values
 
 
-def _given_type(model: Model, x: Predictors, hint: Any) -> np.dtype:
-    """Of the curve of a model in Python. If it refuses these values, the fit will say so."""
+def _example(model: Model, x: Predictors, hint: Any) -> np.ndarray:
+    """The curve of a model in Python. If it refuses these values, the fit will say so."""
     with contextlib.suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
         found = model.function(x.values, *example_values(model, hint))
         if found.size and found.flat[0] is None:
             raise TypeError("the model returns None; it must return its curve")
-        if found.dtype.kind in "fc":
-            return found.dtype
-    return np.dtype(float)
+        return found if found.dtype.kind in "fc" else np.zeros(found.shape)
+    return np.zeros(())

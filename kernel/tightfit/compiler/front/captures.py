@@ -25,9 +25,9 @@ def python_source(value: Any) -> Any:
 
 
 def is_library(value: Any) -> bool:
-    """Whether a module, a class or a function belongs to Python or to the numerical libraries."""
+    """Whether a module, a class or a function belongs to Python, the numerical libraries or the tracer."""
     home = value.__name__ if isinstance(value, ModuleType) else str(value.__module__)
-    return home.partition(".")[0] in _LIBRARIES
+    return home.partition(".")[0] in _LIBRARIES or home.startswith("tightfit.compiler.")
 
 
 def is_users(value: Any) -> bool:

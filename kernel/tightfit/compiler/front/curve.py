@@ -30,10 +30,11 @@ class Curve:
     """Gives one number for each point. The model gets a copy of x, which it is free to change.
 
     If it cannot take the points as flat arrays, it gets them one by one, or in the shape of their grid.
+    For several outputs x is repeated, and they follow one another.
     """
 
-    def __init__(self, model: Callable[..., Any], grid: tuple[int, ...] = ()) -> None:
-        self.model, self.grid, self.manner = model, grid, Curve._flat
+    def __init__(self, model: Callable[..., Any], grid: tuple[int, ...] = (), outputs: int = 1) -> None:
+        self.model, self.grid, self.outputs, self.manner = model, grid, outputs, Curve._flat
 
     def _flat(self, x: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
         return np.asarray(self.model(x.copy(), *values))
@@ -45,6 +46,8 @@ class Curve:
         return self._flat(x.reshape(len(x), *self.grid), values).ravel()
 
     def __call__(self, x: np.ndarray, *values: float) -> np.ndarray:
+        if self.outputs > 1:
+            return self._flat(x[..., : x.shape[-1] // self.outputs], values).ravel()
         try:
             y = self.manner(self, x, values)
         except Exception as error:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -46,11 +47,12 @@ class Model:
     doubt: Hashable = None  # see `Surroundings.doubt`
     grid: tuple[int, ...] = ()  # the shape that the points came in, if they were a grid
     tied: bool = False  # whether its constants and columns hold for this x alone, as `x.mean()` does
+    outputs: int = 1  # how many curves it gives. Its x is repeated as often
 
     @cached_property
     def function(self) -> Curve:
         """The user's model, as f(x, *values) on whole arrays."""
-        return Curve(in_python(self.source) if self.point else self.source, self.grid)
+        return Curve(in_python(self.source) if self.point else self.source, self.grid, self.outputs)
 
     @property
     def roles(self) -> Roles:
@@ -82,17 +84,31 @@ class Model:
     def detached(self) -> Model:
         """With a function that goes on computing what it does now, whatever becomes of its globals."""
         twin = replace(self)
-        twin.function = Curve(detached(self.function.model), self.grid)
+        twin.function = Curve(detached(self.function.model), self.grid, self.outputs)
         return twin
 
     def at(self, x: np.ndarray) -> Model:
         """A tied model for another x. What it captured stays as it was."""
-        model = describe(self.function.model, x, len(self.names), self.grid)
+        once = x[..., : x.shape[-1] // self.outputs]
+        model = describe(self.function.model, once, len(self.names), self.grid)
         model.names, model.defaults, model.tied = self.names, self.defaults, True
+        return model.with_outputs(x, self.outputs) if self.outputs > 1 else model
+
+    def with_outputs(self, x: np.ndarray, outputs: int) -> Model:
+        """For x repeated. If it treats each point alone, it is traced: each point picks its own output."""
+        model = replace(self, outputs=outputs).in_python(x, self.reason)
+        joined = partial(_pick, self.source, np.arange(x.shape[-1]) * outputs // x.shape[-1])
+        with suppress(Exception):
+            around = Surroundings(joined)
+            if not (found := trace(joined, x, len(self.names), (), around)).tied:
+                model = _traced(self.source, (self.names, self.defaults), x, (), found, around.doubt)
+                return replace(model, outputs=outputs, tied=True).detached()
         return model
 
     def in_python(self, x: np.ndarray, reason: str) -> Model:
-        return _python(self.source, (self.names, self.defaults), x, self.grid, reason)
+        model = _python(self.source, (self.names, self.defaults), x, self.grid, reason)
+        model.outputs, model.tied = self.outputs, self.outputs > 1
+        return model
 
     def by_points(self, x: np.ndarray, reason: str) -> Model:
         """Of the pointwise kind, if numba can compile it."""
@@ -105,6 +121,11 @@ class Model:
         doubt = None if is_plain(self.source) else Surroundings(self.source).doubt
         model = replace(self.in_python(x, reason), kind="pointwise", key=key, doubt=doubt)
         return replace(model, point=point, is_complex=point.is_complex)
+
+
+def _pick(model: Callable[..., Any], which: np.ndarray, x: Any, *values: Any) -> Any:
+    rows = list(model(x, *values))
+    return np.select([which == k for k in range(1, len(rows))], rows[1:], rows[0])
 
 
 def _python(source: Any, declared: Parameters, x: np.ndarray, grid: tuple[int, ...], reason: str) -> Model:

@@ -112,6 +112,8 @@ class Recorder:
     def result(self, call: Callable[[], Any]) -> int:
         """The position of the model's value."""
         value: Any = call()
+        if type(value) in (tuple, list) and Points in map(type, value):
+            self.refuse("has several outputs")
         return self.operand(self.call(np.ravel, (value,), {}) if isinstance(value, Array) else value)[0]
 
     def decide(self, condition: Symbol) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from .bundles import Bundle, objects
 from .detaching import detached
 from .exploring import Explorer
-from .formula import Formula
 from .stand_ins import stand_in
 from .surroundings import Surroundings
 from .symbols import NeedsArray, NeedsNumbers, Recorder, Traced
@@ -104,8 +103,6 @@ def trace(
     try:
         return _attempt(Recorder(x, parameters, grid), detached(model) if writes else model, writes)
     except Exception as error:
-        if isinstance(model, Formula):
-            raise
         first = error
     try:
         return _attempt(Explorer(x, parameters, grid), detached(model, stand_in, around), writes)
