@@ -4,11 +4,16 @@ Each maker draws a truth for x from 0 to 1 and a signal of about 1. `draw` then 
 adds noise of a tenth of the signal (of the weakest part, where there are several).
 """
 
+import inspect
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+import tightfit as tf
 from tightfit import models
+
+SAME_OPTIMUM = 0.01  # in chi-square: a tenth of a standard error
 
 
 def between(rng, low, high):
@@ -69,10 +74,14 @@ def step(rng, units):
     return [amplitude, units.at(rng.uniform(0.1, 0.9)), width, offset]
 
 
-def rabi(rng, units):
+def rabi(rng, units, long=False):
     area, duration = rng.uniform(0.3, 1.5), between(rng, 5, units.count / 6) / units.span
+    if long:
+        units.count = max(units.count, 100)
+        units.u, area = positions(rng, units.count), rng.uniform(1.5, 3.5)
+        duration = between(rng, 4 * area, units.count / 6) / units.span
     center = units.at(rng.uniform(0.3, 0.7))
-    height = models.rabi(np.linspace(0, 2, 50), 1, 0, area, 1, 0).max()
+    height = models.rabi(np.linspace(0, 3, 75), 1, 0, area, 1, 0).max()
     return [sign(rng) * units.gain / height, center, area / duration, duration, units.offset]
 
 
@@ -135,6 +144,19 @@ def peaks(rng, units, count, shape, baseline):
     return [*truth, *(floor.convert().coef * units.gain + np.eye(baseline + 1)[0] * units.offset)]
 
 
+def blend(rng, units):
+    """A shoulder on a strong peak, and further off a peak or a dip that may be thirty times weaker."""
+    units.count = max(units.count, 200)
+    units.u = positions(rng, units.count)
+    width, side, height = between(rng, 4 / units.count, 0.04), sign(rng), between(rng, 3, 30)
+    main = 0.5 + side * rng.uniform(0.1, 0.25)
+    centers = main, main + sign(rng) * width * rng.uniform(2.3, 3.5), 0.5 - side * rng.uniform(0.15, 0.4)
+    heights = height, height * rng.uniform(0.2, 1), sign(rng) * between(rng, 1, height)
+    widths = [units.span * width * between(rng, 0.8, 1.25) for _ in range(3)]
+    parts = sorted(zip(units.at(np.array(centers)), units.gain * np.array(heights), widths, strict=True))
+    return [*(value for center, a, width in parts for value in (a, center, width)), units.offset]
+
+
 def spot(rng, units):
     columns, rows = rng.integers(10, 48, 2)
     grid = np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows))
@@ -170,15 +192,21 @@ MAKERS = {
     "lorentzian": peak,
     "pseudo_voigt": pseudo_voigt,
     "rabi": rabi,
+    "rabi, long pulses": partial(rabi, long=True),
     "step": step,
     "sine": sine,
     "damped_sine": damped_sine,
     "spot": spot,
     "resonator": resonator,
     "peaks2": partial(peaks, count=2, shape="gaussian", baseline=0),
+    "peaks3, blended": blend,
     "peaks3_lorentzian_baseline1": partial(peaks, count=3, shape="lorentzian", baseline=1),
     "peaks2_pseudo_voigt_baseline2": partial(peaks, count=2, shape="pseudo_voigt", baseline=2),
 }
+
+
+def model_of(name):
+    return models.by_name(name.partition(",")[0])
 
 
 def draw(name, seed):
@@ -187,8 +215,144 @@ def draw(name, seed):
     units = Units(rng)
     truth = np.array(MAKERS[name](rng, units))
     x, noise = units.at(units.u), 0.1 * units.gain
-    y = models.by_name(name)(x, *truth)
+    y = model_of(name)(x, *truth)
     y = y + noise * rng.standard_normal(len(y))
     if np.iscomplexobj(y):
         y += 1j * noise * rng.standard_normal(len(y))
     return x, y, truth, noise
+
+
+def names_of(name):
+    return list(inspect.signature(model_of(name)).parameters)[1:]
+
+
+def observe(name, seed, noise):
+    """x, y, the truth and the options of a fit, for a kind of noise in NOISES."""
+    x, y, truth, sigma = draw(name, seed)
+    rng, names, curve = np.random.default_rng([seed, 1]), names_of(name), model_of(name)(x, *truth)
+    wild = rng.uniform(size=len(y)) < 0.03
+    jumps = wild * sigma * rng.uniform(30, 1000, len(y)) * rng.choice([-1, 1, 1], len(y))
+    if noise == "normal":
+        return x, y, truth, {}
+    if noise == "sigma":
+        scale = np.exp(rng.uniform(-1, 0.5, len(y))) + abs(jumps) / sigma
+        return x, curve + (y - curve) * scale, truth, {"sigma": sigma * scale}
+    if noise in ("huber", "cauchy"):
+        return x, y + jumps, truth, {"loss": noise} | ({"sigma": sigma} if seed % 2 else {})
+    ratio = np.ptp(curve) / sigma
+    floor, rise = (between(rng, 0.5, 50), 2 * ratio**2) if noise == "poisson" else (0.05, 0.9)
+    factor = rise / np.ptp(curve)
+    truth *= [factor if each.startswith(("amplitude", "offset", "slope", "curv")) else 1 for each in names]
+    truth[names.index("offset")] += floor - factor * curve.min()
+    mean = model_of(name)(x, *truth)
+    if noise == "poisson":
+        return x, rng.poisson(mean), truth, {"noise": noise}
+    trials = np.ceil(ratio**2 * np.exp(rng.uniform(-1.5, 0.5, len(y))))
+    return x, rng.binomial(trials.astype(int), mean), truth, {"noise": noise, "trials": trials}
+
+
+NOISES = "normal", "sigma", "poisson", "binomial", "huber", "cauchy"
+
+
+def tell(name, seed, x, truth):
+    """Random bounds about the truth, fixed values, and a partial start."""
+    rng, bounds, fixed, start = np.random.default_rng([seed, 2]), {}, {}, {}
+    for each, value in zip(names_of(name), truth, strict=True):
+        lot, (below, above) = rng.uniform(), np.exp(rng.uniform(np.log(0.3), np.log(10), 2))
+        if lot < 0.1:
+            fixed[each] = value
+        elif lot < 0.2:
+            start[each] = value
+        elif lot < 0.5 and each.startswith("center"):
+            bounds[each] = value - 0.2 * below * np.ptp(x), value + 0.2 * above * np.ptp(x)
+        elif lot < 0.5 and each == "phase":
+            bounds[each] = value - below, value + above
+        elif lot < 0.5 and value:
+            ends = (0, np.inf) if lot < 0.3 else (1 / (1 + below), 1 + above)
+            bounds[each] = tuple(sorted(value * end for end in ends))
+    return {"bounds": bounds, "fixed": fixed}, start
+
+
+def noises_of(name):
+    """Counts are real, and a polynomial has no offset to lift it above 0."""
+    return [noise for noise in NOISES if "offset" in names_of(name) or noise not in ("poisson", "binomial")]
+
+
+def reaches(name, seed, noise, told):
+    """Whether the fit with no start finds the optimum that the truth leads to. None if there is none."""
+    x, y, truth, options = observe(name, seed, noise)
+    limits, start = tell(name, seed, x, truth) if told else ({"fixed": {}}, {})
+    if len(limits["fixed"]) == len(truth):
+        return None
+    fitter, sigma = tf.Fitter(model_of(name), x, **options, **limits), draw(name, seed)[3]
+    best, result = fitter.fit(y, truth), fitter.fit(y, start or None)
+    if not (best.ok and result.ok):
+        return False if best.ok else None
+    if "loss" in options and "sigma" not in options:  # the costs have different scales
+        return bool(np.abs(result.curve() - best.curve()).max() < 0.5 * sigma)
+    return result.chi_square < best.chi_square + SAME_OPTIMUM * (sigma**2 if noise == "normal" else 1)
+
+
+def outcomes(name, noise, told, cases):
+    found = (reaches(name, seed, noise, told) for seed in range(cases))
+    return [each for each in found if each is not None]
+
+
+class Case(NamedTuple):
+    """x runs from 0 to 1. A good start is off by 10 to 20% of `scales`: a place by that much of its width."""
+
+    truth: tuple[float, ...]
+    scales: tuple[float, ...]
+    sizes: tuple[int, int] = (50, 1000)
+
+
+TYPICAL = {
+    "line": Case((1, 2), (1, 2)),
+    "polynomial3": Case((1, 2, -3, 2), (1, 2, 3, 2)),
+    "exponential": Case((1, 0.25, 0.5), (1, 0.25, 0.5)),
+    "double_exponential": Case((2, 0.04, 2, 0.3, 0.5), (2, 0.04, 2, 0.3, 0.5), (100, 1000)),
+    "stretched_exponential": Case((1, 0.2, 0.8, 0.5), (1, 0.2, 0.8, 0.5)),
+    "gaussian": Case((1, 0.45, 0.07, 0.5), (1, 0.07, 0.07, 0.5)),
+    "lorentzian": Case((1, 0.45, 0.07, 0.5), (1, 0.07, 0.07, 0.5)),
+    "pseudo_voigt": Case((1, 0.45, 0.07, 0.5, 0.5), (1, 0.07, 0.07, 0.5, 0.5)),
+    "rabi": Case((2, 0.45, 0.09, 8, 0.5), (2, 0.04, 0.09, 8, 0.5)),
+    "step": Case((1, 0.45, 0.05, 0.5), (1, 0.05, 0.05, 0.5)),
+    "sine": Case((1, 5.3, 1, 0.5), (1, 1, 1, 0.5)),
+    "damped_sine": Case((1, 5.3, 1, 0.5, 0.5), (1, 1, 1, 0.5, 0.5)),
+    "spot": Case((1, 0.45, 0.55, 0.15, 0.18, 0.5), (1, 0.15, 0.18, 0.15, 0.18, 0.5), (7 * 7, 32 * 32)),
+    "resonator": Case((0.8, 0.6, 0.45, 3, 0.5, 0.5), (0.8, 0.6, 0.075, 3, 0.5, 0.5)),
+    "peaks2": Case((1, 0.3, 0.05, 2, 0.7, 0.06, 0.5), (1, 0.05, 0.05, 2, 0.06, 0.06, 0.5), (100, 1000)),
+    "peaks3_lorentzian_baseline1": Case(
+        (1, 0.2, 0.03, 2, 0.5, 0.04, 1.5, 0.8, 0.03, 0.5, 0.5),
+        (1, 0.03, 0.03, 2, 0.04, 0.04, 1.5, 0.03, 0.03, 0.5, 0.5),
+        (100, 1000),
+    ),
+}
+
+
+def grid(name, count):
+    if name == "spot":
+        side = np.linspace(0, 1, round(count**0.5))
+        return np.reshape(np.meshgrid(side, side), (2, -1))
+    return np.linspace(0, 1, count)
+
+
+def _noise(name, count, traces):
+    """x, a typical curve, and noise of 1 for it."""
+    x = grid(name, count)
+    curve = model_of(name)(x, *TYPICAL[name].truth)
+    z = np.random.default_rng(0).standard_normal((2, traces, len(curve)))
+    return x, curve, z[0] + 1j * z[1] if np.iscomplexobj(curve) else z[0]
+
+
+def false_alarms(name, count, traces, **options):
+    x, _, noise = _noise(name, count, traces)
+    return tf.Fitter(model_of(name), x, **options).fit_many(3 + noise).ok.mean()
+
+
+def found_at_eight_sigmas(name, count, traces):
+    """The share of traces that are not taken for noise, and of those that are ok."""
+    x, curve, noise = _noise(name, count, traces)
+    floor = np.polyval(np.polyfit(x, curve, 1), x) if "baseline" in name else curve.mean()
+    results = tf.Fitter(model_of(name), x).fit_many(8 * curve / np.linalg.norm(curve - floor) + noise)
+    return np.mean(["No feature" not in results[k].message for k in range(traces)]), results.ok.mean()

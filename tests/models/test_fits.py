@@ -5,11 +5,26 @@ import numpy as np
 import pytest
 
 import tightfit as tf
-from ready_cases import MAKERS, draw
+from ready_cases import (
+    MAKERS,
+    SAME_OPTIMUM,
+    TYPICAL,
+    false_alarms,
+    found_at_eight_sigmas,
+    names_of,
+    noises_of,
+    outcomes,
+)
 from tightfit import models
 
 CASES = 1000
-SAME_OPTIMUM = 0.01  # in chi-square: a tenth of a standard error
+OTHER_NOISE = {
+    3: "poisson",
+    4: "huber",
+    5: "binomial",
+    6: "cauchy",
+    7: "poisson",
+}  # each solver is compiled once
 
 
 def noise(count):
@@ -18,19 +33,26 @@ def noise(count):
 
 @pytest.mark.parametrize("name", MAKERS)
 def test_the_guess_leads_to_the_optimum_that_the_truth_leads_to(name):
-    """Cases that do not converge even from the truth have no such optimum, and others take their place."""
-    fitter = tf.Fitter(models.by_name(name), draw(name, 0)[0])
-    reached = []
-    for seed in range(CASES * 5 // 4):
-        x, y, truth, sigma = draw(name, seed)
-        best = fitter.fit(y, truth, x=x)
-        if best.ok:
-            result = fitter.fit(y, x=x)
-            reached.append(result.ok and result.chi_square < best.chi_square + SAME_OPTIMUM * sigma**2)
-        if len(reached) == CASES:
-            break
-    assert len(reached) == CASES
-    assert np.mean(reached) >= (0.95 if name.startswith(("peaks", "double")) else 0.99)
+    reached = outcomes(name, "normal", False, 300)
+    assert len(reached) > 285
+    assert np.mean(reached) >= 0.99
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_it_does_so_whatever_the_fit_is_told(name):
+    """Bounds, fixed values and starts, with sigmas and with one more likelihood. `bench` tries them all."""
+    other = OTHER_NOISE.get(len(names_of(name)))
+    kinds = [noise for noise in noises_of(name) if noise in ("normal", "sigma", other)]
+    reached = [each for noise in kinds for each in outcomes(name, noise, True, 150)]
+    assert len(reached) > 140 * len(kinds)
+    assert np.mean(reached) >= 0.98
+
+
+@pytest.mark.parametrize("name", [name for name in TYPICAL if not name.startswith(("line", "polynomial"))])
+def test_a_feature_is_told_from_noise(name):
+    assert false_alarms(name, 64, 1000) <= 0.02
+    assert false_alarms(name, 300, 500, sigma=1) <= 0.02
+    assert found_at_eight_sigmas(name, 256, 300)[0] >= 0.99
 
 
 def wide_peak_to_one_side(u):

@@ -26,8 +26,8 @@ CAUSES = {
     Cause.NO_MINIMUM: "The observed information is not positive here, so this is no clear optimum. "
     "Try another start, or information='expected'.",
     Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",
-    Cause.NO_FEATURE: "No feature stands out: the best that was found, at {significance:.1f} sigmas, "
-    "is no more than noise would give. If you know where it is, give a start.",
+    Cause.NO_FEATURE: "No feature stands out: the best that was found is no more than noise would give. "
+    "If you know where it is, give a start.",
     Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
     "Give {names} a bound there.",
     Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",
@@ -52,9 +52,7 @@ def message(problem: Problem, record: Any) -> str:
     noise, point, dof = problem.options.noise, int(record["culprit"]), int(record["dof"])
     if cause := Cause(int(record["cause"])):
         words, where = _words(problem, record, int(record["blamed"])), f" at point {point}" * (point >= 0)
-        return CAUSES[cause].format(
-            **words._asdict(), where=where, significance=float(record["significance"])
-        )
+        return CAUSES[cause].format(**words._asdict(), where=where)
     match Status(int(record["status"])):
         case Status.CONVERGED:
             bound = _words(problem, record, int(record["at_bound"])).names

@@ -19,6 +19,13 @@ class Shape(NamedTuple):
 SIMPLEST = Shape()
 
 
+class Linkage(NamedTuple):
+    """A routine of our own: the paths of its kernels by their plugs, and the constants that they read."""
+
+    plugs: tuple[tuple[str, str], ...]
+    sizes: tuple[tuple[str, int], ...]
+
+
 class Recipe(NamedTuple):
     parameters: int
     likelihood: str = "normal"

@@ -9,58 +9,62 @@ import llvmlite.binding as llvm
 
 from ..jit import UNCOMPILED
 from ..jit.uncompiled import Program
-from .cache import fetch
 from .linker import link
 from .pieces import bitcode, resolve
-from .programs import loaded
-from .recipe import Recipe
+from .programs import entries, loaded
+from .recipe import Linkage, Recipe
 
-READY = "tightfit.models."
 _compiled: weakref.WeakKeyDictionary[Any, dict[Any, bytes]] = weakref.WeakKeyDictionary()
 
 
 class Routine(NamedTuple):
     plug: str  # "guess" or "canonical"
-    source: str | Callable[..., Any]  # a function, or the path to one
-    parameters: int
+    source: Linkage | str | Callable[..., Any]  # ours, or a user's function or the path to one
+    recipe: Recipe
     predictors: int  # 0 for a one-dimensional x
-    channels: int
 
     def address(self) -> int:
-        """Our own routines are known by name. A user's is known by what it compiles to; 0 if it does not."""
+        """Ours is known by its linkage. A user's is known by what it compiles to; 0 if it does not."""
+        if isinstance(self.source, Linkage):
+            key = "routine", self.source, self._recipe()
+            return entries(key, dict(self.source.plugs), self._sizes(), (self.plug,))[self.plug]
         if UNCOMPILED:
-            return Program({self.plug: self._kernel()}, Recipe(self.parameters).sizes()).address(self.plug)
-        if not (self._is_ready() or self.bitcode()):
+            return Program({self.plug: self._kernel()}, self._sizes()).address(self.plug)
+        if not self.bitcode():
             return 0
-        key = tuple(self) if self._is_ready() else hashlib.sha256(self.bitcode()).hexdigest()
-        return loaded(("routine", key), (self.plug,), self._module)[self.plug]
+        digest = hashlib.sha256(self.bitcode()).hexdigest()
+        return loaded(("routine", digest), (self.plug,), self._module)[self.plug]
 
     def bitcode(self) -> bytes:
-        if self._is_ready():
-            return fetch(("routine bitcode", tuple(self)), self._compile)
-        known, key = _compiled.setdefault(self.function(), {}), self._replace(source="")
+        if isinstance(self.source, Linkage):
+            return link([], dict(self.source.plugs), self._sizes(), [self.plug]).as_bitcode()
+        known, key = _compiled.setdefault(self.function(), {}), (self.plug, self._shape())
         if key not in known:
             from numba.core.errors import NumbaError
 
             try:
-                known[key] = self._compile()
+                known[key] = bitcode(self._kernel(), self.plug)
             except (NumbaError, AttributeError):  # the second for a callable that is no function
                 known[key] = b""
         return known[key]
 
-    def _is_ready(self) -> bool:
-        return isinstance(self.source, str) and self.source.startswith(READY)
-
-    def function(self) -> Callable[..., Any]:
+    def function(self) -> Any:
         return resolve(self.source) if isinstance(self.source, str) else self.source
 
-    def _module(self) -> llvm.ModuleRef:
-        return link([self.bitcode()], {}, Recipe(self.parameters).sizes(), [self.plug])
+    def _shape(self) -> tuple[int, int, int]:
+        return self.recipe.parameters, self.predictors, self.recipe.channels
 
     def _kernel(self) -> Callable[..., Any]:
         from .wrappers import wrap
 
-        return wrap(self.plug, self.function(), *self[2:])
+        return wrap(self.plug, self.function(), *self._shape())
 
-    def _compile(self) -> bytes:
-        return bitcode(self._kernel(), self.plug)
+    def _recipe(self) -> Recipe:
+        """All that our own routines read of it."""
+        return Recipe(*self.recipe[:4]) if self.plug == "guess" else Recipe(self.recipe.parameters)
+
+    def _sizes(self) -> dict[str, int]:
+        return self._recipe().sizes() | dict(self.source.sizes if isinstance(self.source, Linkage) else ())
+
+    def _module(self) -> llvm.ModuleRef:
+        return link([self.bitcode()], {}, self._sizes(), [self.plug])

@@ -37,7 +37,7 @@ _known: dict[Any, Code] = {}
 def compiled(model: Model, recipe: Recipe, predictors: int) -> Code:
     """`predictors` is 0 for a one-dimensional x."""
     sources = getattr(model.source, "guess", None), getattr(model.source, "canonical", None)
-    if not all(isinstance(source, str | None) for source in sources):  # keep no user's function alive
+    if any(map(callable, sources)):  # keep no user's function alive
         return _compile(model, recipe, predictors, sources)
     key = model.key, recipe, predictors, sources
     code = _known.get(key)
@@ -51,7 +51,7 @@ def _compile(model: Model, recipe: Recipe, predictors: int, sources: tuple[Any, 
     read = sweeper(None, recipe) if own is None or recipe.correlated else own
     routines, found, python_guess = [], {}, None
     for plug, source in zip(("guess", "canonical"), sources, strict=True):
-        routine = Routine(plug, source, recipe.parameters, predictors, recipe.channels)
+        routine = Routine(plug, source, recipe, predictors)
         if source is not None and (address := routine.address()):
             routines.append(routine)
             found[plug] = address

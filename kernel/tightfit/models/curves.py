@@ -1,31 +1,46 @@
-"""The ready models of a fixed size. They name their kernels by path, so numba is not imported with them."""
+"""The ready models of a fixed size. They name their kernels by path, so numba is not imported with them.
 
+A guess runs these same functions on lanes, with `on_lanes` for `np` and so with no `**`. It knows what each
+parameter is by its name: see `forms`.
+"""
+
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .guessing import with_guess
+from .forms import LEVEL, linkages, names_of
+from .guessing import Model, with_guess
 
 Values = Any  # a number, an array, or a symbol while the model is traced
+LN2 = math.log(2)
 
 
-def guessed(guess: str, canonical: str | None = None) -> Any:
-    return with_guess(f"{__package__}.{guess}", canonical and f"{__package__}.canonical:{canonical}")
+def ready(kind: str, *traits: str) -> Callable[[Model], Model]:
+    """Give a model the guess for its kind of curve, one of `forms.KINDS`, and its canonical form."""
+
+    def attach(model: Model) -> Model:
+        vars(model).update(kind=kind, traits=traits)
+        offsets = [j for j, name in enumerate(names_of(model)) if name.startswith("offset")]
+        return with_guess(*linkages([model], len(offsets), offsets[0]))(model)
+
+    return attach
 
 
-@guessed("survey:level")
+@with_guess(LEVEL)
 def line(x: Values, intercept: float, slope: float) -> Values:
     """intercept + slope x"""
     return intercept + slope * x
 
 
-@guessed("decay_guesses:exponential")
+@ready("decays")
 def exponential(x: Values, amplitude: float, tau: float, offset: float) -> Values:
     """amplitude exp(-x/tau) + offset. A negative tau is growth."""
     return amplitude * np.exp(-x / tau) + offset
 
 
-@guessed("decay_guesses:double_exponential", "double_exponential")
+@with_guess(*linkages([exponential] * 2, 1, 4))
 def double_exponential(
     x: Values, amplitude1: float, tau1: float, amplitude2: float, tau2: float, offset: float
 ) -> Values:
@@ -33,34 +48,34 @@ def double_exponential(
     return amplitude1 * np.exp(-x / tau1) + amplitude2 * np.exp(-x / tau2) + offset
 
 
-@guessed("decay_guesses:stretched_exponential")
+@ready("decays", "anchored")
 def stretched_exponential(x: Values, amplitude: float, tau: float, beta: float, offset: float) -> Values:
     """amplitude exp(-(x/tau)^beta) + offset, for x >= 0."""
-    return amplitude * np.exp(-((x / tau) ** beta)) + offset
+    return amplitude * np.exp(-np.power(x / tau, beta)) + offset
 
 
-@guessed("peak_guesses:gaussian", "peak")
+@ready("peaks")
 def gaussian(x: Values, amplitude: float, center: float, width: float, offset: float) -> Values:
     """A Gaussian of height `amplitude` above `offset`. The width is its standard deviation."""
-    return amplitude * np.exp(-0.5 * ((x - center) / width) ** 2) + offset
+    return amplitude * np.exp(-0.5 * np.square((x - center) / width)) + offset
 
 
-@guessed("peak_guesses:lorentzian", "peak")
+@ready("peaks")
 def lorentzian(x: Values, amplitude: float, center: float, width: float, offset: float) -> Values:
     """A Lorentzian of height `amplitude` above `offset`. The width is its half width at half maximum."""
-    return amplitude / (1 + ((x - center) / width) ** 2) + offset
+    return amplitude / (1 + np.square((x - center) / width)) + offset
 
 
-@guessed("peak_guesses:pseudo_voigt", "peak")
+@ready("peaks")
 def pseudo_voigt(
     x: Values, amplitude: float, center: float, width: float, fraction: float, offset: float
 ) -> Values:
     """A Lorentzian by `fraction`, and a Gaussian for the rest. `width` is the half width at half maximum."""
-    square = ((x - center) / width) ** 2
-    return amplitude * (fraction / (1 + square) + (1 - fraction) * np.exp(-np.log(2) * square)) + offset
+    square = np.square((x - center) / width)
+    return amplitude * (fraction / (1 + square) + (1 - fraction) * np.exp(-LN2 * square)) + offset
 
 
-@guessed("rabi_guess:rabi", "rabi")
+@ready("pulses")
 def rabi(
     x: Values, amplitude: float, center: float, rabi_frequency: float, duration: float, offset: float
 ) -> Values:
@@ -68,23 +83,26 @@ def rabi(
 
     x and R, the Rabi frequency, are in cycles per unit of duration. A π pulse has R duration = 1/2.
     """
-    square = rabi_frequency**2 + (x - center) ** 2
-    return amplitude * rabi_frequency**2 / square * np.sin(np.pi * duration * np.sqrt(square)) ** 2 + offset
+    square = np.square(rabi_frequency) + np.square(x - center)
+    return (
+        amplitude * np.square(rabi_frequency) / square * np.square(np.sin(np.pi * duration * np.sqrt(square)))
+        + offset
+    )
 
 
-@guessed("peak_guesses:step", "step")
+@ready("steps")
 def step(x: Values, amplitude: float, center: float, width: float, offset: float) -> Values:
     """A logistic step: amplitude / (1 + exp(-(x - center)/width)) + offset."""
     return 0.5 * amplitude * (1 + np.tanh(0.5 * (x - center) / width)) + offset  # exp would overflow
 
 
-@guessed("wave_guesses:sine", "sine")
+@ready("waves")
 def sine(x: Values, amplitude: float, frequency: float, phase: float, offset: float) -> Values:
     """amplitude sin(2π frequency x + phase) + offset"""
     return amplitude * np.sin(2 * np.pi * frequency * x + phase) + offset
 
 
-@guessed("wave_guesses:damped_sine", "sine")
+@ready("waves")
 def damped_sine(
     x: Values, amplitude: float, frequency: float, phase: float, offset: float, tau: float
 ) -> Values:
@@ -92,7 +110,7 @@ def damped_sine(
     return amplitude * np.exp(-x / tau) * np.sin(2 * np.pi * frequency * x + phase) + offset
 
 
-@guessed("spot_guess:spot", "spot")
+@ready("peaks")
 def spot(
     xy: Values,
     amplitude: float,
@@ -104,11 +122,11 @@ def spot(
 ) -> Values:
     """A Gaussian in two dimensions, with its axes along x and y. The widths are standard deviations."""
     x, y = xy
-    square = ((x - center_x) / width_x) ** 2 + ((y - center_y) / width_y) ** 2
+    square = np.square((x - center_x) / width_x) + np.square((y - center_y) / width_y)
     return amplitude * np.exp(-0.5 * square) + offset
 
 
-@guessed("resonator_guess:resonator")
+@ready("resonances")
 def resonator(
     x: Values,
     amplitude_real: float,

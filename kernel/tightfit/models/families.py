@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cache, reduce
 
 from ..core.layout import MAX_PARAMETERS
-from .curves import Values, gaussian, guessed, lorentzian, pseudo_voigt
+from .curves import Values, gaussian, lorentzian, pseudo_voigt
+from .forms import LEVEL, linkages, own_names
+from .guessing import with_guess
 
 SHAPES: dict[str, Callable[..., Values]] = {
     "gaussian": gaussian,
@@ -30,7 +32,7 @@ def peaks(count: int, shape: str = "gaussian", baseline: int = 0) -> Callable[..
     if shape not in SHAPES:
         raise ValueError(f"shape must be one of {', '.join(SHAPES)}, not {shape!r}")
     baseline = _whole("baseline", baseline, 0, len(BASELINE) - 1)
-    most = (MAX_PARAMETERS - baseline - 1) // len(_own_names(shape))
+    most = (MAX_PARAMETERS - baseline - 1) // len(own_names(SHAPES[shape]))
     return _peaks(_whole("count", count, 1, most), shape, baseline)
 
 
@@ -42,12 +44,12 @@ def _polynomial(degree: int) -> Callable[..., Values]:
     names = [f"c{power}" for power in range(degree + 1)]
     curve = _horner if degree else lambda x, values: values[0] + 0 * x
     model = _named(f"polynomial{degree}", f"A polynomial of degree {degree}: c0 + c1 x + ...", names, curve)
-    return guessed("survey:level")(model)
+    return with_guess(LEVEL)(model)
 
 
 @cache
 def _peaks(count: int, shape: str, baseline: int) -> Callable[..., Values]:
-    own = _own_names(shape)
+    own = own_names(SHAPES[shape])
     size = len(own)
 
     def curve(x: Values, values: Sequence[Values]) -> Values:
@@ -59,11 +61,7 @@ def _peaks(count: int, shape: str, baseline: int) -> Callable[..., Values]:
     names = [f"{name}{number}" for number in range(1, count + 1) for name in own] + BASELINE[: baseline + 1]
     name = f"peaks{count}" + f"_{shape}" * (shape != "gaussian") + f"_baseline{baseline}" * (baseline > 0)
     model = _named(name, f"{count} {shape} peaks on a polynomial of degree {baseline}.", names, curve)
-    return guessed(f"spectrum_guesses:{shape}", f"peaks_of_{size}")(model)
-
-
-def _own_names(shape: str) -> list[str]:
-    return list(inspect.signature(SHAPES[shape]).parameters)[1:-1]
+    return with_guess(*linkages([SHAPES[shape]] * count, baseline + 1, count * size))(model)
 
 
 def _horner(x: Values, coefficients: Sequence[Values]) -> Values:

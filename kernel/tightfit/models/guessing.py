@@ -1,8 +1,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..compiler.recipe import Linkage
+
 Model = TypeVar("Model", bound=Callable[..., Any])
-Routine = str | Callable[..., Any]
+Routine = str | Linkage | Callable[..., Any]
 
 
 def with_guess(guess: Routine, canonical: Routine | None = None) -> Callable[[Model], Model]:
@@ -29,5 +31,5 @@ def _check(name: str, routine: object) -> None:
         module, _, function = routine.partition(":")
         if not all(part.isidentifier() for part in [*module.split("."), function]):
             raise ValueError(f"{name} must have the form 'module:function', not {routine!r}")
-    elif not callable(routine):
+    elif not (callable(routine) or isinstance(routine, Linkage)):
         raise TypeError(f"{name} must be a function or 'module:function', not {type(routine).__name__}")

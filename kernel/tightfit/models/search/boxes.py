@@ -1,0 +1,157 @@
+"""Where the residuals call for a feature: the best of all boxes, from a table of summed areas (Crow, 1984).
+
+A trace is an image with one row.
+"""
+
+from math import inf
+
+from ...core.matrices import has
+from ...core.plugs import channels
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import Lanes, first_lanes, fma, greater, lane, lesser, load, some, sqrt, where
+from ...jit.memory import Pointer, shifted, stack
+from ...jit.records import WIDTH
+from ..forms import Search, Window
+from .bins import bin_of, gather
+from .on_lanes import ladder, least, nearest, whole, within
+from .plugs import baseline, new_window, second, shared, widths
+from .units import allowed, rows, sign_of
+
+BINS, SIDE = 128, 16  # of a trace, and to each axis of an image
+ROOM, IMAGE_ROOM = BINS + 2 * WIDTH, SIDE * (SIDE + 2)  # for a table, with its empty first column
+REAL, COMPLEX, IMAGE = 2 * ROOM, 3 * ROOM, 2 * IMAGE_ROOM
+BOX = 2.8  # the length of the box that matches a peak best, in widths
+CLEAR = 50.0  # a gain, in variances, that leaves no call for a closer look
+WIDE = 0.25  # of the trace
+MOST_TILES = 64.0
+ANYWHERE = -8  # in place of a center: no parameter that follows it is real either
+
+
+@kernel
+def _sums(corner: Pointer, length: int, depth: int) -> Lanes:
+    """Over eight boxes with their lower left corners here. A depth of 0 reaches the top."""
+    sums = load(corner, length) - load(corner, 0)
+    return sums - (load(corner, length - depth) - load(corner, -depth)) if depth else sums
+
+
+@kernel
+def _lengths(s: Search, j: int, window: float, count: float) -> tuple[float, float]:
+    """In bins, the least and greatest length of a box whose width is parameter j."""
+    scale, longest = BOX * count / window, 0.8 * count
+    if j < 0 or not has(widths(), j):
+        return 1.0, longest
+    shortest = nearest(within(0.8 * scale * allowed(s, j, 0.0), 1.0, longest))
+    return shortest, within(1.2 * scale * allowed(s, j, inf), shortest, greater(longest, shortest))
+
+
+@kernel
+def _firsts(s: Search, j: int, middle: float, window: float, count: float, length: float) -> tuple[int, int]:
+    """The range of bins in which a box may begin, if parameter j is to be near its middle."""
+    low, high = (allowed(s, j, -inf), allowed(s, j, inf)) if j >= 0 else (-inf, inf)
+    first = bin_of(low, middle, window, count) - 0.75 * length
+    last = bin_of(high, middle, window, count) - 0.25 * length
+    return whole(within(first, 0.0, count)), whole(within(last + 1, 0.0, count - length + 1))
+
+
+@kernel
+def _accumulate(table: Pointer, room: int, stride: int) -> None:
+    for line in range(0, stride * (stride - 1) if second() else 1, stride):
+        w = pull = other = 0.0
+        for cell in range(line, line + stride):
+            w, pull = w + table[cell], pull + table[room + cell]
+            table[cell] = w + table[cell - stride] if line else w
+            table[room + cell] = pull + table[room + cell - stride] if line else pull
+            if channels() == 2:
+                table[2 * room + cell] = other = other + table[2 * room + cell]
+
+
+@outlined
+def _scan(s: Search, center: int, sign: float, window: Window) -> float:
+    """Keep the best box in this window, unless `s.box` is better. Give the cost of the window."""
+    image, box = second() != 0, s.box
+    count = within(nearest(sqrt(s.points)), 2.0, SIDE)
+    count = count if image else within(lesser(s.points, whole(rows(s))), 2.0, BINS)
+    table = stack(IMAGE) if image else stack(COMPLEX) if channels() == 2 else stack(REAL)
+    room, stride = IMAGE_ROOM if image else ROOM, whole(count) + 1
+    cost = gather(s, window, count, True, table, room)
+    _accumulate(table, room, stride)
+    pooled = 1 / s.weight if s.lower[baseline()] < s.upper[baseline()] else 0.0  # a free offset's share
+    depth, deepest = _lengths(s, center + 3, window.depth, count) if image else (1.0, 1.0)
+    while depth <= deepest:
+        top, bottom = whole(0), whole(1)
+        if image:
+            top, bottom = _firsts(s, center + 1, window.v, window.depth, count, depth)
+        length, longest = _lengths(s, center + 1 + image, window.length, count)
+        while length <= longest:
+            left, right = _firsts(s, center, window.u, window.length, count, length)
+            for row in range(top, bottom):
+                across, down = whole(length), whole(depth) * stride if row else 0
+                for i in range(left, right, WIDTH):
+                    corner = shifted(table, (row + whole(depth) - 1) * stride + i)
+                    ws, pulls = _sums(corner, across, down), _sums(shifted(corner, room), across, down)
+                    power = where(sign * pulls >= 0.0, pulls * pulls, 0.0)
+                    if channels() == 2:
+                        others = _sums(shifted(corner, 2 * room), across, down)
+                        power = fma(others, others, power)
+                    rest = fma(ws, fma(ws, -pooled, 1.0), 1e-9 * s.weight)
+                    better = (power > s.gain * rest) & first_lanes(right - i)
+                    if some(better):
+                        gains = where(better, power / rest, 0.0)
+                        k = least(where(gains >= -least(-gains), ladder(), WIDTH - 1.0))
+                        s.gain, s.share = lane(gains, whole(k)), lane(ws, whole(k)) / s.weight
+                        s.rise = s.gain / lane(pulls, whole(k))
+                        box.u, box.length = _span(window.u, window.length, count, whole(i) + k, length)
+                        box.v, box.depth = _span(window.v, window.depth, count, whole(row), depth)
+            length = nearest(1.35 * length + 0.3)
+        depth = nearest(1.35 * depth + 0.3)
+    return cost
+
+
+@kernel
+def _span(middle: float, window: float, count: float, first: float, length: float) -> tuple[float, float]:
+    return fma(first + 0.5 * (length - count), window / count, middle), length * window / count
+
+
+@kernel
+def _frame(window: Window, u: float, length: float, v: float, depth: float) -> Window:
+    window.u, window.length, window.v, window.depth = u, length, v, depth
+    return window
+
+
+@shared
+@outlined
+def locate(s: Search, center: int, sign: float) -> float:
+    """Find the best box for the part whose center is this parameter, and give the variance of the residuals.
+
+    Its rise has the given sign, unless that is 0. A narrow feature can drown in the noise of its bin, so
+    if none is clear, the trace is searched again tile by tile. Then the window closes in while that pays.
+    """
+    image, points, window, box = second() != 0, 1.0 * whole(rows(s)), new_window(), s.box
+    _frame(box, 0.5, 0.5, 0.5, 0.5)
+    s.gain = s.rise = s.share = gain = 0.0
+    cost = _scan(s, center, sign, _frame(window, 0.5, 1.0, 0.5, 1.0))
+    tiles = lesser(points / (SIDE * SIDE if image else 2 * BINS), MOST_TILES)
+    tiles = nearest(sqrt(tiles) + 0.3 if image else tiles)
+    if s.gain * points < CLEAR * cost and tiles > 1:
+        for row in range(whole(tiles) if image else 1):
+            for column in range(whole(tiles)):
+                u, v = (whole(column) + 0.5) / tiles, (whole(row) + 0.5) / tiles
+                _scan(s, center, sign, _frame(window, u, 1.2 / tiles, v, 1.2 / tiles))
+    while s.gain > 1.2 * gain and box.length * (SIDE if image else BINS) < 2.5 and s.share * s.points > 5:
+        gain = s.gain
+        _scan(s, center, sign, _frame(window, box.u, 3 * box.length, box.v, 3 * box.depth))
+    return cost / points
+
+
+@kernel
+def other_sign(s: Search, first: int) -> float:
+    """A wide peak to one side is much like a dip to the other. Give the sign that is left to try, or 0."""
+    wide = greater(s.share, s.box.length * (s.box.depth if second() else 1.0)) > WIDE
+    return where(s.rise > 0, -1.0, 1.0) if wide and sign_of(s, first, 0.0) == 0 else 0.0
+
+
+@kernel
+def remains(s: Search, gain: float, rise: float) -> bool:
+    """Whether the residuals hold a box with more than this gain, in variances, and this rise."""
+    variance = locate(s, ANYWHERE, 0.0)
+    return s.gain > gain * variance and abs(s.rise) > rise

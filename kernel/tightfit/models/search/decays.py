@@ -1,0 +1,61 @@
+"""Candidates for decays: time constants in geometric progression, on bins that lengthen with x."""
+
+from math import inf
+
+from ...core.elementary import exp
+from ...core.matrices import copy, has
+from ...core.plugs import parameters
+from ...jit.kernels import kernel
+from ...jit.lanes import greater, lane, lesser, spread
+from ...jit.linking import only_if
+from ..forms import Search
+from .bins import condense
+from .plugs import anchored, baseline, decays, members
+from .squares import ONCE, choose, enter, propose, refine
+from .units import allowed, first_gap
+
+RUNG = 3.5  # from one time constant to the next
+
+
+@kernel
+def _climb(s: Search, first: int, tau: float, longest: float) -> None:
+    """Try the time constants from `tau` to `longest`, of either sign, as far as they are allowed.
+
+    A decay that is placed has made up for the one that is missing, so it must be free to move.
+    """
+    tau, longest = allowed(s, first + 1, tau), allowed(s, first + 1, longest)
+    others = s.placed & decays() & ~(1 << first)
+    while tau != 0:
+        copy(parameters(), s.base, s.point)
+        s.point[first + 1], distinct = tau, True
+        if has(anchored(), first):
+            s.point[first + 2] = allowed(s, first + 2, 1.0)
+        for j in range(baseline()):
+            distinct &= not (has(others, j) and 0.7 < tau / s.point[j + 1] < 1.4)
+        if not others:
+            propose(s)
+        elif distinct or s.score == inf:
+            enter(s, refine(s, ONCE) * (1.0 if distinct else 1e9))
+        if not abs(1.5 * tau) < abs(longest):
+            break
+        tau = allowed(s, first + 1, RUNG * tau)
+
+
+@only_if("form_decays")
+@kernel
+def decay(s: Search, first: int) -> None:
+    gap = greater(lesser(first_gap(s), 1 / s.points), 1e-9)
+    origin = abs(s.low / s.span) if has(anchored(), first) else 0.0
+    growing = not has(anchored(), first) and (not s.placed & decays() or allowed(s, first + 1, inf) <= 0)
+    condense(s, 0.0, 4 * gap)
+    s.placed |= members(first)
+    _climb(s, first, 1.5 * gap + 0.2 * origin, 1.0 + origin)
+    if growing:
+        _climb(s, first, -0.15, -0.5)
+    choose(s)
+
+
+@kernel
+def move_origin(s: Search, amplitude: int, tau: int) -> None:
+    """The amplitude of the search refers to the first point, and that of the model to x = 0."""
+    s.point[amplitude] *= lane(exp(spread(s.low / (s.span * s.point[tau]))), 0)

@@ -1,0 +1,146 @@
+"""From a problem to a start, and to the significance that noise could have reached in the search."""
+
+from math import inf
+
+from ...core.layout import Problem
+from ...core.matrices import copy, has
+from ...core.plugs import channels, new_vector, parameters
+from ...jit.kernels import kernel
+from ...jit.lanes import fma, greater, sqrt
+from ...jit.memory import Pointer, present
+from ..forms import Search
+from .decays import move_origin
+from .on_lanes import whole
+from .plugs import (
+    alone,
+    anchored,
+    baseline,
+    decays,
+    firsts,
+    in_model,
+    linear,
+    members,
+    new_search,
+    new_table,
+    peaks,
+    pulses,
+    resonances,
+    robust,
+    second,
+    steps,
+    waves,
+)
+from .pursuit import several, single
+from .resonances import finish_resonance
+from .squares import FINE, ONCE, ROUGH, refine, scatter
+from .units import conversion, leeway, survey
+from .waves import band, finish_wave, is_damped
+
+RARITY = 100.0  # noise is to pass once in so many searches
+
+
+@kernel
+def guess(problem: Problem, start: Pointer) -> float:
+    s = new_search()
+    s.bins = new_table()
+    survey(s, problem)
+    if robust():
+        refine(s, FINE)
+        copy(parameters(), s.point, s.flat)
+        s.first_knee = s.knee
+    if alone():
+        single(s)
+    else:
+        several(s)
+    threshold = _threshold(s)
+    if parameters() > baseline() + channels() and not (
+        present(problem.whitener) or _stands_out(s, threshold)
+    ):
+        threshold = inf
+    _finish(s)
+    for j in range(parameters()):
+        zero, unit = conversion(s, j)
+        start[in_model(j)] = fma(s.point[j], unit, zero)
+    return threshold
+
+
+@kernel
+def level(problem: Problem, start: Pointer) -> float:
+    """The first step of a polynomial is exact from anywhere, so any constant will do that counts can have."""
+    for j in range(parameters()):
+        start[j] = 0.0
+    start[0] = 0.5
+    return 0.0
+
+
+@kernel
+def _finish(s: Search) -> None:
+    """Go from the parameters of the search to those of the model, but for their units."""
+    for first in range(baseline()):
+        if has(waves(), first):
+            finish_wave(s, first)
+        elif has(decays() & ~anchored(), first):
+            move_origin(s, first, first + 1)
+        elif has(resonances(), first):
+            finish_resonance(s)
+    for first in range(baseline(), parameters() if channels() == 1 else 0):  # Horner's scheme, to x = 0
+        for j in range(parameters() - 2, first - 1, -1):
+            s.point[j] -= s.low / s.span * s.point[j + 1]
+
+
+@kernel
+def _chances(s: Search, first: int) -> float:
+    """The number of independent tries that the search for a part amounts to. The factors are measured."""
+    searched = False
+    for j in range(baseline()):
+        searched |= has(members(first) & ~linear(), j) and leeway(s, j, -inf, inf) > 0
+    center = first + channels()
+    sites = s.points * leeway(s, center, 0.0, 1.0) * (leeway(s, center + 1, 0.0, 1.0) if second() else 1.0)
+    if not searched:
+        return 1.0
+    if has(waves(), first):
+        low, high = band(s, first)
+        return 2 + (high - low) * (9.0 if is_damped(first) else 3.0)
+    if has(decays(), first):
+        return 5.0 if has(anchored(), first) else 3.0
+    if has(steps(), first):
+        return 2 + 3 * sqrt(sqrt(sites))
+    if has(peaks(), first):
+        return 2 + sites * (0.5 if members(first) >> center + (4 if second() else 2) == 0 else 2.0)
+    return 2 + sites * (20.0 if has(pulses(), first) else 5.0)
+
+
+@kernel
+def _stands_out(s: Search, threshold: float) -> bool:
+    """From a baseline that is not flat, and so could make a fit significant by itself."""
+    found = new_vector()
+    copy(parameters(), s.point, found)
+    dof, settings = s.points - whole(parameters()), s.problem.settings
+    s.binned = 0
+    cost = refine(s, ONCE)
+    noise = scatter(s) if robust() else greater(cost, 0.0)
+    variance = settings.unit / (s.height * s.height) if settings.absolute else noise / dof
+    copy(parameters(), s.flat, s.point)
+    s.placed = 0
+    gain = refine(s, ROUGH) - cost
+    copy(parameters(), found, s.point)
+    return not gain < threshold * threshold * variance
+
+
+@kernel
+def _threshold(s: Search) -> float:
+    """The significance that noise seldom reaches, or 0 if nothing was sought.
+
+    Twice the logarithm of the likelihood ratio is z² if the noise is known, and dof log(1 + z²/dof) if not.
+    """
+    chances = 1.0
+    for first in range(baseline()):
+        chances *= _chances(s, first) if has(firsts(), first) else 1.0
+    root, dof = RARITY * chances, greater(s.points * channels() - whole(parameters()), 1.0)
+    for _ in range(8):
+        root = sqrt(root)
+    ratio = 256 * (root - 1 / root)  # 2 log, as 2 sinh of a 256th of it
+    if not s.problem.settings.absolute:
+        t = ratio / dof
+        ratio *= 1 + t / 2 * (1 + t / 3 * (1 + t / 4 * (1 + t / 3)))
+    return sqrt(ratio) if chances > 1 else 0.0

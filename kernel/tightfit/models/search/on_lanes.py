@@ -1,0 +1,88 @@
+"""NumPy's functions as a guess needs them: on lanes, and quick rather than exact. And a few across lanes."""
+
+from math import factorial, pi
+from typing import Any
+
+import numpy as np
+
+from ...core import elementary
+from ...core.data import pairs
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, evens, fma, greater, lane, lesser, odds, polynomial, spread, sqrt, with_lane
+from ...jit.records import WIDTH
+
+__all__ = ["exp", "pi", "power", "sin", "sqrt", "square", "tanh"]  # what a ready curve may ask of `np`
+
+whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
+ROUNDER = 1.5 * 2**52  # a sum of this size has no bits left for a fraction
+_SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
+_COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))
+
+
+@kernel
+def exp(x: Lanes) -> Lanes:
+    """(e^(x/32))³², to 1e-5 if x < 1."""
+    value = greater(fma(fma(fma(x, 1 / 196608, 1 / 2048), x, 1 / 32), x, 1.0), 0.0)
+    return square(square(square(square(square(value)))))
+
+
+@kernel
+def square(x: Lanes) -> Lanes:
+    return x * x
+
+
+@kernel
+def power(x: Lanes, exponent: float) -> Lanes:
+    return exp(exponent * elementary.log(greater(x, 1e-30)))
+
+
+@kernel
+def tanh(x: Lanes) -> Lanes:
+    return 1.0 - 2.0 / (1.0 + exp(lesser(x + x, 40.0)))
+
+
+@kernel
+def phasor(turns: Lanes) -> tuple[Lanes, Lanes]:
+    """The cosine and sine of 2π turns, to 1e-5. Unlike the exact ones they never call the C library."""
+    half = pi * (turns - nearest(turns))
+    sine, cosine = half * polynomial(half * half, _SINE), polynomial(half * half, _COSINE)
+    return fma(-2.0 * sine, sine, 1.0), 2.0 * sine * cosine
+
+
+@kernel
+def sin(x: Lanes) -> Lanes:
+    return phasor(x * (0.5 / pi))[1]
+
+
+@kernel
+def within(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """The nearest number from `low` to `high`. NaN gives `low`."""
+    return lesser(greater(value, low), high)
+
+
+@kernel
+def nearest(value: Lanes) -> Lanes:
+    """The nearest whole number, below 2^51."""
+    return (value + ROUNDER) - ROUNDER
+
+
+@kernel
+def ladder() -> Lanes:
+    result = spread(0.0)
+    for i in range(WIDTH):
+        result = with_lane(result, i, whole(i))
+    return result
+
+
+@kernel
+def totals(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Lanes:
+    """The sum of each, in the first four lanes."""
+    halves = pairs(pairs(a, b), pairs(c, d))
+    return pairs(halves, halves)
+
+
+@kernel
+def least(values: Lanes) -> float:
+    for _ in range(3):
+        values = lesser(evens(values, values), odds(values, values))
+    return lane(values, 0)

@@ -1,0 +1,216 @@
+"""Orthogonal matching pursuit: add one part at a time from the residuals, and fit all that are placed."""
+
+from math import inf
+
+from ...core.layout import NORMAL
+from ...core.matrices import copy, has
+from ...core.plugs import likelihood, new_vector, parameters
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import copysign, lesser
+from ...jit.linking import only_if
+from ...jit.memory import Pointer, shifted
+from ..forms import Search
+from .bins import condense
+from .boxes import BOX, WIDE, remains
+from .canonical import sort
+from .decays import decay
+from .peaks import peak, step
+from .plugs import (
+    akin,
+    baseline,
+    common,
+    decays,
+    firsts,
+    members,
+    peaks,
+    pulses,
+    robust,
+    shared,
+    steps,
+    waves,
+    widths,
+)
+from .pulses import rabi
+from .resonances import resonator
+from .squares import FAIR, FINE, LARGEST_PART, ONCE, ROUGH, improve, refine
+from .units import allowed, bounded, leeway, release, tell
+from .waves import sine
+
+STRUCTURE = 24.0  # the gain of a box, in variances, that shows something to be left in the residuals
+
+
+@shared
+@outlined
+def seat(s: Search, first: int, sign: float) -> float:
+    """Add a part to `s.point`, where the residuals call for it.
+
+    A peak has this sign, unless that is 0. If the other might do as well, that is returned.
+    """
+    best, cost, other = new_vector(), s.cost, 0.0
+    for j in range(parameters()):
+        best[j], s.base[j] = s.best[j], s.flat[j] if has(members(first), j) else s.point[j]
+        s.point[j] = s.chosen[j] = s.base[j]
+    s.cost = inf
+    if has(peaks(), first):
+        other = peak(s, first, sign)
+    elif has(steps(), first):
+        step(s, first)
+    elif has(pulses(), first):
+        other = rabi(s, first, sign)
+    elif has(decays(), first):
+        decay(s, first)
+    elif has(waves(), first):
+        sine(s, first)
+    else:
+        resonator(s)
+    copy(parameters(), best, s.best)
+    s.cost = cost
+    return other
+
+
+@kernel
+def _restart(s: Search) -> None:
+    copy(parameters(), s.flat, s.point)
+    s.placed, s.knee = 0, s.first_knee
+
+
+@kernel
+def single(s: Search) -> None:
+    """The solver is quick to fit a plain peak from its box."""
+    other = seat(s, 0, 0.0)
+    if other or (peaks() and likelihood() != NORMAL):
+        improve(s, FINE, 1.0)
+    elif not peaks() | pulses():
+        refine(s, ROUGH)
+    if other:
+        _restart(s)
+        seat(s, 0, other)
+        improve(s, FINE, 1.0)
+
+
+@kernel
+def _tether(s: Search, first: int) -> None:
+    """The center of a peak that has a start may move a little, so as to leave no false peaks behind."""
+    center = first + 1
+    if has(peaks(), first) and s.given[center] == s.given[center]:
+        s.lower[center] = s.given[center] - 1.5 * s.point[center + 1]
+        s.upper[center] = s.given[center] + 1.5 * s.point[center + 1]
+
+
+@kernel
+def _next(s: Search, backwards: bool) -> int:
+    """Peaks come after what they stand on. A part with little leeway comes early, to get its feature."""
+    found, lowest = 0, inf
+    for first in range(baseline()):
+        if has(firsts() & ~s.placed, first):
+            rank = leeway(s, first + 1, -1.0, 2.0) + (4.0 if has(peaks(), first) else 0.0) + 1e-9 * first
+            if (-rank if backwards else rank) < lowest or has(s.placed, found):
+                found, lowest = first, -rank if backwards else rank
+    return found
+
+
+@outlined
+def _move(s: Search, first: int, other: int, point: Pointer) -> None:
+    """Give a part the values that another has at this point, as far as it may have them."""
+    s.point[first] = bounded(s, first, point[other])
+    for k in range(1, LARGEST_PART):
+        if common(first, other, k):
+            s.point[first + k] = allowed(s, first + k, point[other + k])
+    _tether(s, first)
+
+
+@kernel
+def _split(s: Search, new: int) -> None:
+    """If the new peak is on the flank of another, take that one for a blend of two, and share it out."""
+    p, half = s.point, new_vector()
+    for old in range(baseline()):
+        if old != new and has(s.placed & peaks(), old) and abs(p[new + 1] - p[old + 1]) < 2.5 * p[old + 2]:
+            copy(parameters(), p, half)
+            side, own = copysign(0.7 * p[old + 2], p[new + 1] - p[old + 1]), shifted(half, old)
+            own[1], own[2] = own[1] + side, 0.5 * own[2]
+            _move(s, new, old, half)
+            own[1] -= 2 * side
+            _move(s, old, old, half)
+            break
+
+
+@outlined
+def _pursue(s: Search, sign: float, split: bool, backwards: bool, tolerance: float) -> None:
+    _restart(s)
+    while firsts() & ~s.placed:
+        if s.placed or parameters() > baseline() + 1:
+            refine(s, FINE if tolerance == FINE else ONCE)
+        first = _next(s, backwards)
+        seat(s, first, sign)
+        _tether(s, first)
+        if split and has(peaks(), first):
+            _split(s, first)
+    improve(s, tolerance, 1.001)
+
+
+@outlined
+def _pursue_all(s: Search) -> None:
+    """In several ways. Then seek each part again, now that the others are known."""
+    s.cost = inf
+    improve(s, FINE, 1.0)
+    for k in range(6 if peaks() else 1):
+        _pursue(s, (0.0, 1.0, -1.0)[k >> 1], k & 1 != 0, False, FINE)
+    if firsts() != peaks():
+        _pursue(s, 0.0, False, True, FINE)
+    for first in range(baseline() if firsts() != 1 else 0):
+        if has(firsts(), first):
+            s.placed &= ~members(first)
+            refine(s, FINE)
+            seat(s, first, 0.0)
+            improve(s, FINE, 1.001)
+
+
+@kernel
+def _doubtful(s: Search) -> bool:
+    """Whether parts may be standing in for each other, or a peak may have been missed."""
+    if firsts() != peaks():
+        return firsts() != decays()
+    lowest = inf
+    for first in range(baseline()):
+        if has(firsts(), first):
+            lowest = lesser(abs(s.best[first]), lowest)
+            if s.best[first] * s.best[0] < 0 or (has(widths(), first + 2) and BOX * s.best[first + 2] > WIDE):
+                return True
+    return remains(s, STRUCTURE, 0.0 if robust() else 0.1 * lowest)
+
+
+@kernel
+def _assign(s: Search) -> None:
+    """Hand out the features from left to right. If the fit is told otherwise, search again as it is told."""
+    sort(s.best)
+    copy(parameters(), s.best, s.point)
+    told = False
+    for j in range(baseline()):
+        tell(s, j)
+        told |= allowed(s, j, s.best[j]) != s.best[j]
+    for first in range(baseline() if told else 0):
+        if has(firsts(), first):
+            _move(s, first, first, s.best)
+    if told:
+        _pursue_all(s)
+    for first in range(baseline() if told else 0):
+        for other in range(first + 1, baseline()):
+            if akin(first, other):
+                _move(s, first, other, s.best)
+                _move(s, other, first, s.best)
+                improve(s, FINE, 1.01)
+
+
+@only_if("form_several")
+@kernel
+def several(s: Search) -> None:
+    """Find the parts as if nothing were said of them, on bins unless that leaves a doubt."""
+    for j in range(baseline()):
+        release(s, j)
+    if peaks():
+        condense(s, 0.0, 1e3)
+    _pursue(s, 0.0, False, False, ROUGH if peaks() else FAIR)
+    s.binned = 0 if peaks() else s.binned
+    if _doubtful(s):
+        _pursue_all(s)
+    _assign(s)

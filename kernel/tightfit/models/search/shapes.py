@@ -1,0 +1,63 @@
+"""The plug `shape` of each model, under the names of its parts: "gaussian+lorentzian"."""
+
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from ...core.matrices import has
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes
+from ...jit.memory import Pointer
+from .. import curves
+from ..forms import own_names
+from . import on_lanes, resonances, waves
+
+Shape = Callable[[int, Lanes, Lanes, Pointer], Lanes]
+# Curves that are searched in other parameters than their own.
+REPHRASED = {"sine": waves.wave, "damped_sine": waves.damped_wave, "resonator": resonances.resonance}
+
+
+def __getattr__(names: str) -> Shape:
+    if not all(hasattr(vars(curves).get(name), "kind") for name in names.split("+")):
+        raise AttributeError(names)
+    firsts: dict[str, int] = {}
+    first = 0
+    for name in names.split("+"):
+        firsts[name] = firsts.get(name, 0) | 1 << first
+        first += len(own_names(getattr(curves, name)))
+    shape = _own(firsts.popitem()[0])
+    for name, where in firsts.items():
+        shape = _either(where, _own(name), shape)
+    return shape
+
+
+def _either(firsts: int, one: Shape, other: Shape) -> Shape:
+    @kernel
+    def shape(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return one(first, u, v, p) if has(firsts, first) else other(first, u, v, p)
+
+    return shape
+
+
+@cache
+def _own(name: str) -> Shape:
+    """The curve's own code with no offset, and with `on_lanes` for NumPy."""
+    if name in REPHRASED:
+        return REPHRASED[name]
+    curve = getattr(curves, name)
+    f: Any = kernel(FunctionType(curve.__code__, curve.__globals__ | {"np": on_lanes}))
+
+    def of_two(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return f(u, p[0], p[1], -0.0)
+
+    def of_three(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return f(u, p[0], p[1], p[2], -0.0)
+
+    def of_four(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return f(u, p[0], p[1], p[2], p[3], -0.0)
+
+    def of_five(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return f((u, v), p[0], p[1], p[2], p[3], p[4], -0.0)
+
+    return kernel((of_two, of_three, of_four, of_five)[len(own_names(curve)) - 2])

@@ -1,0 +1,276 @@
+"""The least squares of every guess: `propose` scores a candidate, and `refine` fits the one that is chosen.
+
+Both keep to the bounds. With a robust loss they clip the residuals, as Huber's loss does.
+"""
+
+from math import inf
+
+from ...core.matrices import at, backward, copy, factorise, forward, has
+from ...core.plugs import channels, new_vector, parameters
+from ...core.sweep import as_lanes
+from ...jit.kernels import kernel, outlined, unrolled
+from ...jit.lanes import Lanes, fma, greater, lane, lesser, spread, sqrt, where
+from ...jit.memory import Pointer, as_floats, shifted, stack
+from ...jit.records import WIDTH, Members
+from ..forms import Equations, Search
+from .on_lanes import totals, whole, within
+from .plugs import (
+    anchored,
+    baseline,
+    equations_length,
+    firsts,
+    fractions,
+    lengths,
+    linear,
+    members,
+    new_equations,
+    new_slopes,
+    new_sums,
+    places,
+    rates,
+    robust,
+    second,
+    shape,
+    shared,
+    widths,
+)
+from .units import read, rows
+
+LARGEST_PART = 6  # in parameters
+NUDGE = 1e-7  # of forward differences
+KNEE = 2.1  # times the scatter of clipped residuals, and so about two sigmas
+MOST_STEPS = 50
+# A fit ends with a step that promises less than this share of the cost.
+ONCE, ROUGH, FAIR, FINE = 1.0, 0.1, 0.03, 0.002
+
+
+@unrolled
+def _part(s: Search, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
+    p, moved, own = shifted(s.point, first), stack(LARGEST_PART), members(first) >> first
+    u = u + s.low / s.span if has(anchored(), first) else u
+    here = shape(first, u, v, p)
+    for k in range(LARGEST_PART):
+        j = first + k
+        if has(own, k) and has(wanted & widths(), j):  # to widen is to move in proportion to the distance
+            center = j - (2 if second() else 1)
+            slopes[j] = slopes[center] * ((v if has(second(), j) else u) - s.point[center]) * (1 / p[k])
+        elif has(own, k) and has(wanted, j):
+            step = 1.0 if has(linear(), j) else NUDGE
+            for m in range(LARGEST_PART):
+                moved[m] = p[m] + step if m == k else p[m] if has(own, m) else 0.0
+            slopes[j] = (shape(first, u, v, moved) - here) * (1 / step)
+    return here
+
+
+@unrolled
+def _curve(s: Search, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
+    """The parts that are placed, on the baseline. `slopes` takes the derivatives that are wanted."""
+    value, term = spread(0.0), spread(1.0)
+    for j in range(baseline() if wanted else 0):
+        slopes[j] = spread(0.0)
+    for first in range(baseline()):
+        if has(firsts(), first) and has(s.placed, first):
+            value += _part(s, first, u, v, wanted, slopes)
+    for j in range(baseline(), parameters()):
+        term = term if channels() == 1 else 1.0 - v if j == baseline() else v
+        if wanted:
+            slopes[j] = term
+        value, term = fma(term, s.point[j], value), term * u
+    return value
+
+
+@kernel
+def _clipped(s: Search, r: Lanes, w: Lanes) -> Lanes:
+    return within(r, -s.knee / sqrt(w), s.knee / sqrt(w)) if robust() else r
+
+
+@kernel
+def residual(s: Search, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """As `read`, with the residual in place of y."""
+    u, v, y, w = read(s, i, channel)
+    return u, v, _clipped(s, y - _curve(s, u, v, 0, as_lanes(s.point)), w), w
+
+
+@unrolled
+def _add(s: Search, i: int, wanted: Members, sums: Equations, slopes: Pointer) -> None:
+    for channel in range(channels()):
+        u, v, y, w = read(s, i, channel)
+        r = y - _curve(s, u, v, wanted, slopes)
+        pull = _clipped(s, r, w)
+        force = w * pull
+        sums.cost = fma(force, r + r - pull, sums.cost)
+        if robust():
+            sums.scatter = fma(force, pull, sums.scatter)
+            if wanted == -1:  # candidates must share their weights; a fit converges faster so
+                w = where(r == pull, w, force / r)
+        for j in range(parameters()):
+            if has(wanted, j):
+                sums.gradient[j] = fma(force, slopes[j], sums.gradient[j])
+                for k in range(j + 1):
+                    if has(wanted, k):
+                        sums.curvature[at(j, k)] = fma(w * slopes[j], slopes[k], sums.curvature[at(j, k)])
+
+
+@unrolled
+def _clear(sums: Pointer) -> None:
+    for k in range(equations_length()):
+        sums[k] = spread(0.0)
+
+
+@unrolled
+def _reduce(sums: Pointer, out: Pointer) -> None:
+    for k in range(0, equations_length(), 4):
+        four = totals(sums[k], sums[k + 1], sums[k + 2], sums[k + 3])
+        for j in range(4):
+            out[k + j] = lane(four, j)
+
+
+@kernel
+def _sweep(s: Search, wanted: Members, out: Equations) -> None:
+    sums, slopes = new_sums(), new_slopes()
+    _clear(as_lanes(sums))
+    i = 0
+    while i < rows(s):  # a `for` would inherit the request to unroll from the loops within it
+        _add(s, i, wanted, sums, slopes)
+        i += WIDTH
+    _reduce(as_lanes(sums), as_floats(out))
+
+
+@kernel
+def _reachable(s: Search, j: int, end: float) -> float:
+    """A step keeps to the bounds and near the data, and no more than halves or doubles a scale."""
+    p = s.point[j]
+    if has(lengths() | rates(), j):
+        end = within(end, lesser(0.5 * p, 2 * p), greater(0.5 * p, 2 * p))
+    elif has(places(), j):
+        end = within(end, lesser(p, -1.0), greater(p, 2.0))
+    elif has(fractions(), j):
+        end = within(end, 0.0, 1.0)
+    return within(end, s.lower[j], s.upper[j])
+
+
+@kernel
+def _step(s: Search, here: Equations, held: Members, damping: float) -> float:
+    """Take Marquardt's step, and give the fall in cost that it predicts.
+
+    The first parameter to reach its limit is held there, and the rest are solved again.
+    """
+    n, work, step, fall = parameters(), new_equations(), new_vector(), 0.0
+    copy(n, here.gradient, work.gradient)
+    while True:
+        for j in range(n):
+            work.curvature[at(j, j)] = fma(here.curvature[at(j, j)], 1 + damping, 1e-200)
+        factorise(n, here.curvature, held, 0.0, work.curvature)
+        copy(n, work.gradient, step)
+        rest = forward(n, work.curvature, step)
+        backward(n, work.curvature, step)
+        stopped, worst, move = -1, 1.0, 0.0
+        for j in range(n):
+            p = s.point[j]
+            end = _reachable(s, j, p + step[j])
+            if end != p + step[j] and not has(held, j) and (stopped < 0 or (end - p) / step[j] < worst):
+                stopped, worst, move = j, (end - p) / step[j], end - p
+        if stopped < 0:
+            break
+        fall += move * (2 * work.gradient[stopped] - move * here.curvature[at(stopped, stopped)])
+        for j in range(n):
+            work.gradient[j] -= move * here.curvature[at(max(j, stopped), min(j, stopped))]
+        s.point[stopped] += move
+        held |= 1 << stopped
+    for j in range(n):
+        s.point[j] += step[j]
+    return fall + rest
+
+
+@kernel
+def _unplaced(s: Search) -> Members:
+    return ~s.placed & (1 << baseline()) - 1
+
+
+@shared
+@outlined
+def propose(s: Search) -> None:
+    """Score the candidate in `s.point`, with its linear parameters solved. The best is `s.chosen`."""
+    here = new_equations()
+    for j in range(parameters()):
+        s.point[j] = s.base[j] if has(linear(), j) else s.point[j]
+    _sweep(s, linear(), here)
+    enter(s, here.cost - _step(s, here, ~linear() | _unplaced(s), 1e-9))
+
+
+@kernel
+def enter(s: Search, cost: float) -> None:
+    if cost < s.score:
+        s.score = cost
+        copy(parameters(), s.point, s.chosen)
+
+
+@kernel
+def choose(s: Search) -> None:
+    """Go to the best of the candidates, and begin another round of them."""
+    copy(parameters(), s.chosen, s.point)
+    s.score = inf
+
+
+@kernel
+def withdraw(s: Search, first: int) -> None:
+    """Go back to the curve without the part that is being sought."""
+    copy(parameters(), s.base, s.point)
+    s.placed &= ~members(first)
+
+
+@shared
+@outlined
+def refine(s: Search, tolerance: float) -> float:
+    """Fit the placed parts from `s.point`, and give the cost. A robust fit goes on until its knee settles."""
+    n, here, there, last = parameters(), new_equations(), new_equations(), new_vector()
+    here.cost, damping = inf, 1e-3
+    copy(n, s.point, last)
+    for _ in range(MOST_STEPS):
+        _sweep(s, -1, there)
+        if there.cost < here.cost:
+            copy(equations_length(), as_floats(there), as_floats(here))
+            copy(n, s.point, last)
+            damping = 0.1 * damping + 1e-9
+        elif here.cost < inf:
+            copy(n, last, s.point)
+            damping = greater(10 * damping, 0.03)
+        else:
+            break
+        fall = _step(s, here, _unplaced(s), damping)
+        done = not fall > (FINE if robust() else tolerance) * here.cost
+        knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + 1e-100
+        if robust() and knee < (0.9 if done else 0.5) * s.knee:
+            s.knee, here.cost = knee, inf
+        elif done:
+            return here.cost - fall
+    copy(n, last, s.point)
+    return here.cost
+
+
+@shared
+@outlined
+def scatter(s: Search) -> float:
+    here = new_equations()
+    _sweep(s, 0, here)
+    return here.scatter if robust() else here.cost
+
+
+@shared
+@outlined
+def improve(s: Search, tolerance: float, handicap: float) -> None:
+    """Refine `s.point`, and make it the answer if its cost with this factor is the least so far.
+
+    Robust fits are compared by their clipped residuals, so that it gains little to fit an outlier.
+    """
+    cost, point = refine(s, tolerance), new_vector()
+    copy(parameters(), s.point, point)
+    if robust():
+        s.knee = s.least_knee = lesser(s.knee, s.least_knee)
+        cost = scatter(s)
+        copy(parameters(), s.best, s.point)
+        s.cost = scatter(s) if s.cost < inf else inf
+    if handicap * cost < s.cost or s.cost == inf:
+        s.cost = cost
+        copy(parameters(), point, s.best)
+    copy(parameters(), s.best, s.point)

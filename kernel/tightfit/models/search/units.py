@@ -1,0 +1,168 @@
+"""The data, and all that the fit is told of the parameters, in the units of the search.
+
+Positions u and v run from 0 to 1 and y is at most 1 in size, so that the user's units cannot matter.
+"""
+
+from math import inf, nan
+
+from ...core.data import measured, total, weights
+from ...core.layout import BINOMIAL, POISSON, Problem
+from ...core.matrices import has
+from ...core.plugs import channels, likelihood, parameters
+from ...jit.kernels import kernel
+from ...jit.lanes import Lanes, fma, greater, lesser, load, load_some, spread, where
+from ...jit.records import WIDTH
+from ..forms import Search
+from .on_lanes import least, within
+from .plugs import (
+    anchored,
+    baseline,
+    bins,
+    decays,
+    in_model,
+    lengths,
+    linear,
+    places,
+    pulses,
+    rates,
+    second,
+    waves,
+)
+
+PSEUDO = 2.0  # counts added to each outcome for its variance, as by Agresti and Coull
+
+
+@kernel
+def rows(s: Search) -> int:
+    return s.binned if bins() and s.binned else s.problem.count
+
+
+@kernel
+def read(s: Search, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """u, v, y and the weight of eight points. Of complex data, v is the channel."""
+    problem, v = s.problem, spread(1.0 if channel else 0.0)
+    if bins() and s.binned:
+        u, y = load(s.bins, (1 + channels()) * bins() + i), load(s.bins, (1 + channel) * bins() + i)
+        return u, v, y, load(s.bins, i)
+    y, w = measured(problem.y, problem.count - i, i, channel), weights(problem, i)
+    kept = w > 0.0
+    if likelihood() == POISSON or likelihood() == BINOMIAL:
+        variance = y + 2 * PSEUDO
+        if likelihood() == BINOMIAL:
+            y, variance = y / w, (y + PSEUDO) / (w + 2 * PSEUDO)
+            variance = fma(-variance, variance, variance)
+        w = w if waves() | pulses() else where(kept, w / variance, 0.0)  # it would add harmonics
+    u = (load_some(problem.x, i, kept, s.low) - s.low) * (1 / s.span)
+    if second():
+        v = (load_some(problem.x, problem.count + i, kept, s.low_v) - s.low_v) * (1 / s.span_v)
+    return u, v, where(kept, y * (1 / s.height), 0.0), w
+
+
+@kernel
+def _extent(lows: Lanes, highs: Lanes) -> tuple[float, float]:
+    low, high = least(lows), -least(-highs)
+    return where(low < inf, low, 0.0), where(high > low, high - low, 1.0)
+
+
+@kernel
+def survey(s: Search, problem: Problem) -> None:
+    """Set the units of the data, and put the baseline at their mean."""
+    s.problem, s.binned, s.placed = problem, 0, 0
+    s.low = s.low_v = 0.0
+    s.span = s.span_v = s.height = 1.0
+    s.knee = s.first_knee = s.least_knee = s.score = s.cost = inf
+    lows = lows_v = spread(inf)
+    highs = highs_v = spread(-inf)
+    sums = imaginary = weight = points = heights = spread(0.0)
+    for i in range(0, problem.count, WIDTH):
+        u, v, y, w = read(s, i, 0)
+        kept = w > 0.0
+        lows, highs = where(kept, lesser(u, lows), lows), where(kept, greater(u, highs), highs)
+        if second():
+            lows_v = where(kept, lesser(v, lows_v), lows_v)
+            highs_v = where(kept, greater(v, highs_v), highs_v)
+        if channels() == 2:
+            other = read(s, i, 1)[2]
+            imaginary, heights = fma(w, other, imaginary), greater(abs(other), heights)
+        sums, heights = fma(w, y, sums), greater(abs(y), heights)
+        weight, points = weight + w, where(kept, points + 1.0, points)
+    s.low, s.span = _extent(lows, highs)
+    if second():
+        s.low_v, s.span_v = _extent(lows_v, highs_v)
+    s.height, s.points, s.weight = greater(-least(-heights), 1e-300), total(points), total(weight)
+    for j in range(parameters()):
+        tell(s, j)
+        mean = total(sums) if j == baseline() else total(imaginary) if j == baseline() + 1 else 0.0
+        mean = bounded(s, j, mean / (s.weight * s.height)) if j >= baseline() else 0.0
+        s.point[j] = s.flat[j] = s.best[j] = s.chosen[j] = mean
+
+
+@kernel
+def conversion(s: Search, j: int) -> tuple[float, float]:
+    """A parameter of the model is zero + unit × that of the search."""
+    low, span = (s.low_v, s.span_v) if has(second(), j) else (s.low, s.span)
+    unit = s.height if has(linear(), j) else 1.0
+    for _ in range(baseline(), j if channels() == 1 else 0):
+        unit /= span
+    unit = span if has(places() | lengths(), j) else 1 / span if has(rates(), j) else unit
+    return low if has(places(), j) else 0.0, unit
+
+
+@kernel
+def tell(s: Search, j: int) -> None:
+    """Take over the bounds of a parameter and its start, as far as it means the same to the search."""
+    zero, unit = conversion(s, j)
+    impose(s, j, zero, unit)
+    moved = s.low != 0  # the model refers to x = 0, and the search to the first point
+    if has(waves() | waves() << 2, j) or (moved and baseline() <= j < parameters() - channels()):
+        release(s, j)
+    elif moved and has(decays() & ~anchored(), j):
+        sign = sign_of(s, j, 0.0)
+        s.lower[j], s.upper[j], s.given[j] = where(sign > 0, 0.0, -inf), where(sign < 0, 0.0, inf), nan
+
+
+@kernel
+def impose(s: Search, j: int, zero: float, unit: float) -> None:
+    settings, scale, k = s.problem.settings, 1 / unit, in_model(j)
+    s.lower[j], s.upper[j] = (settings.lower[k] - zero) * scale, (settings.upper[k] - zero) * scale
+    s.given[j] = (settings.default[k] - zero) * scale if has(settings.kept, k) else nan
+    if has(settings.kept, k) and not has(linear(), j):  # the rest must suit where the solver will begin
+        s.lower[j] = s.upper[j] = bounded(s, j, s.given[j])
+
+
+@kernel
+def release(s: Search, j: int) -> None:
+    s.lower[j], s.upper[j], s.given[j] = -inf, inf, nan
+
+
+@kernel
+def bounded(s: Search, j: int, value: float) -> float:
+    return within(value, s.lower[j], s.upper[j])
+
+
+@kernel
+def allowed(s: Search, j: int, value: float) -> float:
+    """The nearest value that a candidate may have."""
+    return bounded(s, j, s.given[j] if s.given[j] == s.given[j] else value)
+
+
+@kernel
+def leeway(s: Search, j: int, low: float, high: float) -> float:
+    """How much of this range is left to search."""
+    return allowed(s, j, high) - allowed(s, j, low)
+
+
+@kernel
+def sign_of(s: Search, j: int, preferred: float) -> float:
+    """The sign that an amplitude must have, or else the preferred one."""
+    return 1.0 if allowed(s, j, -inf) >= 0 else -1.0 if allowed(s, j, inf) <= 0 else preferred
+
+
+@kernel
+def first_gap(s: Search) -> float:
+    """The lowest position above 0."""
+    gaps = spread(1.0)
+    for i in range(0, rows(s), WIDTH):
+        u = read(s, i, 0)[0]
+        gaps = where(u > 0.0, lesser(u, gaps), gaps)
+    return least(gaps)
