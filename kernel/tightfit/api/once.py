@@ -48,7 +48,7 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
     template = recall(key)
     if template is None or (template.constants and template.constants != model.constants.tobytes()):
         if key is None:
-            return None
+            return fit_once(set_up(model, x, start, **options), y, start)
         remember(key, model, set_up(function, x, start, **shared))
         if (template := recall(key)) is None or template.constants not in (None, model.constants.tobytes()):
             return None

@@ -27,7 +27,10 @@ def set_up(
     fixed: Any = None,
     **given: Any,
 ) -> Problem:
-    """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid."""
+    """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid.
+
+    `function` may be a Model that was just described for this x.
+    """
     options = checked(given)
     model, points, example = examine(function, predictors(x, options.skip_nan), hint)
     found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
@@ -43,7 +46,8 @@ def set_up(
 
 def examine(function: Any, x: Predictors, hint: Any) -> tuple[Model, Predictors, np.ndarray | None]:
     """The model, its points, and a curve if it had to be called. One of shape (k, N) has k outputs."""
-    model = describe(function, x.values, None if hint is None or by_name(hint) else np.size(hint), x.shape)
+    size = None if hint is None or by_name(hint) else np.size(hint)
+    model = function if type(function) is Model else describe(function, x.values, size, x.shape)
     example = _example(model, x, hint) if model.kind == "python" else None
     if example is not None and example.shape[1:] == x.values.shape[-1:] and min(example.shape) > 1:
         x = x.repeated(len(example))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .captures import captured, is_jitted, is_library, is_users, names_used, python_source
-from .surroundings import Surroundings, members
+from .surroundings import UNCHANGING, Surroundings, members
 
 
 def detached(
@@ -49,6 +49,8 @@ class _Copier:
 
     def _copy(self, value: Any) -> Any:
         kind = type(value)
+        if kind in UNCHANGING:
+            return value
         if is_users(value):
             return self._function(value)
         if isinstance(value, list | deque | dict):
@@ -80,7 +82,7 @@ class _Copier:
 
     def _function(self, function: FunctionType) -> FunctionType:
         code, scope = function.__code__, function.__globals__.copy()
-        for name in vars(builtins).keys() & names_used(code)[0]:
+        for name in filter(vars(builtins).__contains__, names_used(code)[0]):
             scope.setdefault(name, self.replace(getattr(builtins, name)))
         cells = {name: CellType() for name in code.co_freevars}
         twin = self._begin(

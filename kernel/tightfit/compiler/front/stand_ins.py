@@ -116,7 +116,8 @@ class _Library:
         self._original = original
 
     def __getattr__(self, name: str) -> Any:
-        return stand_in(getattr(self._original, name))
+        found = vars(self)[name] = stand_in(getattr(self._original, name))
+        return found
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         is_traced = bool(args) and isinstance(args[0], Traced)

@@ -16,7 +16,8 @@ from .symbols import Points, Symbol
 
 CONTAINERS = (list, tuple, dict, set, deque)
 _NUMBERS = frozenset([float, int, bool, complex, str, type(None), *np.sctypeDict.values()])
-_INERT = _NUMBERS | {np.ndarray, np.ufunc, BuiltinFunctionType, type(np.where), Symbol, Points}
+UNCHANGING = _NUMBERS | {np.ufunc, BuiltinFunctionType, type(np.where)}
+_INERT = UNCHANGING | {np.ndarray, Symbol, Points}
 _MOST = 500  # objects. Past that many, a model has led into some library
 _GLANCE = 4  # levels of helpers
 _CONTENTS = attrgetter("cell_contents")

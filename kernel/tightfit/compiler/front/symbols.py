@@ -112,6 +112,8 @@ class Recorder:
     def result(self, call: Callable[[], Any]) -> int:
         """The position of the model's value."""
         value: Any = call()
+        if type(value) is Points and value.recorder is self:
+            return value.position
         if type(value) in (tuple, list) and Points in map(type, value):
             self.refuse("has several outputs")
         return self.operand(self.call(np.ravel, (value,), {}) if isinstance(value, Array) else value)[0]
@@ -272,13 +274,13 @@ class Traced:
             recorder.refuse(f"calls {op}, which cannot be traced", NeedsNumbers)
         if method != "__call__":
             return recorder.call(getattr(ufunc, method), inputs, options, f"mixes points with {op}.{method}")
-        if op not in OPERATIONS or not options.keys() <= {"out", "where"}:
-            reason = f"calls {op}{' with options' * (op in OPERATIONS)}, which cannot be traced"
-            return recorder.call(ufunc, inputs, options, reason)
-        if not options:
+        if op in OPERATIONS and not options:
             if len(inputs) == 1 and isinstance(self, Symbol):
                 return recorder.symbol(type(self), (op, self.position))
             return recorder.apply(op, *inputs)
+        if op not in OPERATIONS or not options.keys() <= {"out", "where"}:
+            reason = f"calls {op}{' with options' * (op in OPERATIONS)}, which cannot be traced"
+            return recorder.call(ufunc, inputs, options, reason)
         (out,), chosen, result = (
             options.get("out", (None,)),
             options.get("where", True),
