@@ -8,9 +8,11 @@ import pytest
 import tightfit as tf
 from ready_cases import MAKERS, draw, model_of
 from tightfit import models
+from tightfit.analysis import profiles
 from tightfit.compiler.programs import c_function
 from tightfit.compiler.recipe import Recipe
 from tightfit.compiler.routines import Routine
+from tightfit.jit.records import Record
 
 
 def guess(name, x, y):
@@ -104,3 +106,10 @@ def test_a_small_spot_is_found_in_a_large_image():
     xy = np.indices((300, 300), float).reshape(2, -1)
     y = models.spot(xy, 1, 201, 77, 1.5, 2, 0) + 0.1 * np.random.default_rng(0).standard_normal(300 * 300)
     assert guess("spot", xy, y)[:5] == pytest.approx([1, 201, 77, 1.5, 2], abs=0.8)
+
+
+def test_no_two_records_share_a_name():
+    """Kernels are linked to their fields by name."""
+    assert profiles.Profile
+    names = [record.__name__ for record in Record.__subclasses__()]
+    assert len(set(names)) == len(names)

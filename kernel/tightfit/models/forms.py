@@ -42,7 +42,7 @@ class Window(Record):
     depth: float
 
 
-class Search(Record):
+class Guess(Record):
     """The parameters are those of each part in turn, and then those of a polynomial, the baseline."""
 
     problem: Annotated[Problem, "pointer"]

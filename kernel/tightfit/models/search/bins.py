@@ -6,7 +6,7 @@ from ...jit.kernels import kernel, outlined, unrolled
 from ...jit.lanes import Lanes, bits, copysign, fma, from_bits, lane, load, some, spread, store, where
 from ...jit.memory import Pointer, shifted
 from ...jit.records import WIDTH
-from ..forms import Search, Window
+from ..forms import Guess, Window
 from .on_lanes import nearest, totals, whole, within
 from .plugs import baseline, bins, new_window, pulses, robust, second, shared
 from .squares import residual
@@ -46,7 +46,7 @@ def _lengthening(u: Lanes, window: Window, count: float) -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def gather(s: Search, window: Window, count: float, even: bool, table: Pointer, room: int) -> float:
+def gather(s: Guess, window: Window, count: float, even: bool, table: Pointer, room: int) -> float:
     """Fill columns with Σw, the Σw r of each channel and, for uneven bins, Σw u. Give Σw r²."""
     columns = channels() + (1 if even else 2)
     for cell in range(0, columns * room, WIDTH):
@@ -79,7 +79,7 @@ def _add(cell: Pointer, room: int, columns: int, terms: tuple[float, ...]) -> No
 
 @shared
 @outlined
-def condense(s: Search, middle: float, knee: float) -> None:
+def condense(s: Guess, middle: float, knee: float) -> None:
     """Let bins stand in for the data, if the form has any. They lengthen from `knee` away from `middle`.
 
     No part may be placed. A robust fit keeps its points, since a bin would hide an outlier.

@@ -11,7 +11,7 @@ from ...jit.kernels import kernel, outlined
 from ...jit.lanes import Lanes, first_lanes, fma, greater, lane, lesser, load, some, sqrt, where
 from ...jit.memory import Pointer, shifted, stack
 from ...jit.records import WIDTH
-from ..forms import Search, Window
+from ..forms import Guess, Window
 from .bins import bin_of, gather
 from .on_lanes import ladder, least, nearest, whole, within
 from .plugs import baseline, new_window, second, shared, widths
@@ -35,7 +35,7 @@ def _sums(corner: Pointer, length: int, depth: int) -> Lanes:
 
 
 @kernel
-def _lengths(s: Search, j: int, window: float, count: float) -> tuple[float, float]:
+def _lengths(s: Guess, j: int, window: float, count: float) -> tuple[float, float]:
     """In bins, the least and greatest length of a box whose width is parameter j."""
     scale, longest = BOX * count / window, 0.8 * count
     if j < 0 or not has(widths(), j):
@@ -45,7 +45,7 @@ def _lengths(s: Search, j: int, window: float, count: float) -> tuple[float, flo
 
 
 @kernel
-def _firsts(s: Search, j: int, middle: float, window: float, count: float, length: float) -> tuple[int, int]:
+def _firsts(s: Guess, j: int, middle: float, window: float, count: float, length: float) -> tuple[int, int]:
     """The range of bins in which a box may begin, if parameter j is to be near its middle."""
     low, high = (allowed(s, j, -inf), allowed(s, j, inf)) if j >= 0 else (-inf, inf)
     first = bin_of(low, middle, window, count) - 0.75 * length
@@ -66,7 +66,7 @@ def _accumulate(table: Pointer, room: int, stride: int) -> None:
 
 
 @outlined
-def _scan(s: Search, center: int, sign: float, window: Window) -> float:
+def _scan(s: Guess, center: int, sign: float, window: Window) -> float:
     """Keep the best box in this window, unless `s.box` is better. Give the cost of the window."""
     image, box = second() != 0, s.box
     count = within(nearest(sqrt(s.points)), 2.0, SIDE)
@@ -120,7 +120,7 @@ def _frame(window: Window, u: float, length: float, v: float, depth: float) -> W
 
 @shared
 @outlined
-def locate(s: Search, center: int, sign: float) -> float:
+def locate(s: Guess, center: int, sign: float) -> float:
     """Find the best box for the part whose center is this parameter, and give the variance of the residuals.
 
     Its rise has the given sign, unless that is 0. A narrow feature can drown in the noise of its bin, so
@@ -144,14 +144,14 @@ def locate(s: Search, center: int, sign: float) -> float:
 
 
 @kernel
-def other_sign(s: Search, first: int) -> float:
+def other_sign(s: Guess, first: int) -> float:
     """A wide peak to one side is much like a dip to the other. Give the sign that is left to try, or 0."""
     wide = greater(s.share, s.box.length * (s.box.depth if second() else 1.0)) > WIDE
     return where(s.rise > 0, -1.0, 1.0) if wide and sign_of(s, first, 0.0) == 0 else 0.0
 
 
 @kernel
-def remains(s: Search, gain: float, rise: float) -> bool:
+def remains(s: Guess, gain: float, rise: float) -> bool:
     """Whether the residuals hold a box with more than this gain, in variances, and this rise."""
     variance = locate(s, ANYWHERE, 0.0)
     return s.gain > gain * variance and abs(s.rise) > rise

@@ -8,7 +8,7 @@ from ...core.plugs import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import greater, lane, lesser, spread
 from ...jit.linking import only_if
-from ..forms import Search
+from ..forms import Guess
 from .bins import condense
 from .plugs import anchored, baseline, decays, members
 from .squares import ONCE, choose, enter, propose, refine
@@ -18,7 +18,7 @@ RUNG = 3.5  # from one time constant to the next
 
 
 @kernel
-def _climb(s: Search, first: int, tau: float, longest: float) -> None:
+def _climb(s: Guess, first: int, tau: float, longest: float) -> None:
     """Try the time constants from `tau` to `longest`, of either sign, as far as they are allowed.
 
     A decay that is placed has made up for the one that is missing, so it must be free to move.
@@ -43,7 +43,7 @@ def _climb(s: Search, first: int, tau: float, longest: float) -> None:
 
 @only_if("form_decays")
 @kernel
-def decay(s: Search, first: int) -> None:
+def decay(s: Guess, first: int) -> None:
     gap = greater(lesser(first_gap(s), 1 / s.points), 1e-9)
     origin = abs(s.low / s.span) if has(anchored(), first) else 0.0
     growing = not has(anchored(), first) and (not s.placed & decays() or allowed(s, first + 1, inf) <= 0)
@@ -56,6 +56,6 @@ def decay(s: Search, first: int) -> None:
 
 
 @kernel
-def move_origin(s: Search, amplitude: int, tau: int) -> None:
+def move_origin(s: Guess, amplitude: int, tau: int) -> None:
     """The amplitude of the search refers to the first point, and that of the model to x = 0."""
     s.point[amplitude] *= lane(exp(spread(s.low / (s.span * s.point[tau]))), 0)

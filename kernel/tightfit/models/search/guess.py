@@ -8,7 +8,7 @@ from ...core.plugs import channels, new_vector, parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, sqrt
 from ...jit.memory import Pointer, present
-from ..forms import Search
+from ..forms import Guess
 from .decays import move_origin
 from .on_lanes import whole
 from .plugs import (
@@ -74,7 +74,7 @@ def level(problem: Problem, start: Pointer) -> float:
 
 
 @kernel
-def _finish(s: Search) -> None:
+def _finish(s: Guess) -> None:
     """Go from the parameters of the search to those of the model, but for their units."""
     for first in range(baseline()):
         if has(waves(), first):
@@ -89,7 +89,7 @@ def _finish(s: Search) -> None:
 
 
 @kernel
-def _chances(s: Search, first: int) -> float:
+def _chances(s: Guess, first: int) -> float:
     """The number of independent tries that the search for a part amounts to. The factors are measured."""
     searched = False
     for j in range(baseline()):
@@ -111,7 +111,7 @@ def _chances(s: Search, first: int) -> float:
 
 
 @kernel
-def _stands_out(s: Search, threshold: float) -> bool:
+def _stands_out(s: Guess, threshold: float) -> bool:
     """From a baseline that is not flat, and so could make a fit significant by itself."""
     found = new_vector()
     copy(parameters(), s.point, found)
@@ -128,7 +128,7 @@ def _stands_out(s: Search, threshold: float) -> bool:
 
 
 @kernel
-def _threshold(s: Search) -> float:
+def _threshold(s: Guess) -> float:
     """The significance that noise seldom reaches, or 0 if nothing was sought.
 
     Twice the logarithm of the likelihood ratio is z² if the noise is known, and dof log(1 + z²/dof) if not.

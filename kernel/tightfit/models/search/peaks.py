@@ -4,7 +4,7 @@ from ...core.matrices import has
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, sqrt
 from ...jit.linking import only_if
-from ..forms import Search
+from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, locate, other_sign
 from .on_lanes import whole
@@ -17,7 +17,7 @@ STEPS = 7  # candidates
 
 
 @kernel
-def _in_box(s: Search, first: int, sign: float) -> None:
+def _in_box(s: Guess, first: int, sign: float) -> None:
     locate(s, first + 1, sign_of(s, first, sign))
     box, points = s.box, greater(s.share * s.points, 1.0)
     widening = greater(1 / BOX, 0.6 / (sqrt(points) if second() else points))  # lest it fall between points
@@ -33,14 +33,14 @@ def _in_box(s: Search, first: int, sign: float) -> None:
 
 @only_if("form_peaks")
 @kernel
-def peak(s: Search, first: int, sign: float) -> float:
+def peak(s: Guess, first: int, sign: float) -> float:
     _in_box(s, first, sign)
     return other_sign(s, first)
 
 
 @only_if("form_steps")
 @kernel
-def step(s: Search, first: int) -> None:
+def step(s: Guess, first: int) -> None:
     condense(s, 0.0, 1e3)
     low, high, count = allowed(s, first + 1, 0.0), allowed(s, first + 1, 1.0), STEPS if alone() else 3 * STEPS
     s.point[first + 2] = allowed(s, first + 2, 0.35 / count)

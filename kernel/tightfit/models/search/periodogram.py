@@ -7,7 +7,7 @@ from ...jit.kernels import kernel, outlined
 from ...jit.lanes import Lanes, fma, greater, lane, load, some, spread, store, where
 from ...jit.memory import Pointer, stack
 from ...jit.records import WIDTH
-from ..forms import Search
+from ..forms import Guess
 from .on_lanes import ladder, least, nearest, phasor, whole, within
 from .squares import residual
 
@@ -18,7 +18,7 @@ FINENESS = 2.0  # frequencies to a cycle in the window
 
 
 @outlined
-def strongest(s: Search, length: float, low: float, high: float) -> tuple[float, float]:
+def strongest(s: Guess, length: float, low: float, high: float) -> tuple[float, float]:
     """The strongest frequency from `low` to `high` up to u = `length`, and its share of the variance there.
 
     This is a zoom transform. Points are shifted down by the middle of the band, rounded to ticks and folded
@@ -51,7 +51,7 @@ def strongest(s: Search, length: float, low: float, high: float) -> tuple[float,
 
 
 @kernel
-def _fold(s: Search, length: float, tick: float, shifts: Lanes, rows: Pointer, size: int) -> float:
+def _fold(s: Guess, length: float, tick: float, shifts: Lanes, rows: Pointer, size: int) -> float:
     """Fill the rows, and give Σw Σw r²."""
     for row in range(0, size, WIDTH):
         store(rows, row, spread(0.0))

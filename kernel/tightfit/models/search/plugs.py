@@ -30,7 +30,7 @@ shape = external("tightfit.shape", lanes(int64, lanes, lanes, floats))  # of a p
 shared = only_if("form_firsts")  # for a kernel that is linked in once, however many kinds call it
 
 equations_length = constant("Equations")
-new_search = allocator(RecordType(forms.Search), "Search")
+new_search = allocator(RecordType(forms.Guess), "Guess")
 new_window = allocator(RecordType(forms.Window), "Window")
 new_equations = allocator(RecordType(forms.Equations), "Equations")
 new_sums = allocator(RecordType(forms.Equations, lanes), "Equations")

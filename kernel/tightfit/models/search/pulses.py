@@ -14,7 +14,7 @@ from ...jit.lanes import copysign, fma, greater, lesser, spread, sqrt, where
 from ...jit.linking import only_if
 from ...jit.memory import shifted
 from ...jit.records import WIDTH
-from ..forms import Search
+from ..forms import Guess
 from .bins import condense
 from .boxes import locate, other_sign, remains
 from .on_lanes import whole
@@ -33,7 +33,7 @@ HINT, STRUCTURE = 11.0, 17.0  # gains of a box, in variances, that suggest and t
 
 
 @kernel
-def _moments(s: Search, middle: float, length: float, height: float) -> tuple[float, float]:
+def _moments(s: Guess, middle: float, length: float, height: float) -> tuple[float, float]:
     """The center and the standard deviation of the top of a line, of which the box may hold one lobe."""
     mass = first = second = spread(0.0)
     for i in range(0, rows(s), WIDTH):
@@ -48,7 +48,7 @@ def _moments(s: Search, middle: float, length: float, height: float) -> tuple[fl
 
 
 @outlined
-def _pulse(s: Search, first: int, center: float, area: float, duration: float) -> None:
+def _pulse(s: Guess, first: int, center: float, area: float, duration: float) -> None:
     """Propose a line. If a bound holds one factor of the area, the other makes up for it."""
     p = shifted(s.point, first)
     p[CENTER] = allowed(s, first + CENTER, center)
@@ -59,7 +59,7 @@ def _pulse(s: Search, first: int, center: float, area: float, duration: float) -
 
 
 @kernel
-def _settle(s: Search, slack: float) -> None:
+def _settle(s: Guess, slack: float) -> None:
     """Fit the best candidate, unless it is behind the answer by more than this."""
     promising = s.score < s.cost + slack
     choose(s)
@@ -68,7 +68,7 @@ def _settle(s: Search, slack: float) -> None:
 
 
 @outlined
-def _climb(s: Search, first: int, slack: float) -> None:
+def _climb(s: Guess, first: int, slack: float) -> None:
     """Add or drop a cycle while that pays. The first lobes stay in place if duration² goes as area + ½."""
     best = shifted(s.best, first)
     for _ in range(4):
@@ -85,7 +85,7 @@ def _climb(s: Search, first: int, slack: float) -> None:
 
 
 @outlined
-def _first_cycles(s: Search, first: int, center: float, deviation: float, slack: float) -> None:
+def _first_cycles(s: Guess, first: int, center: float, deviation: float, slack: float) -> None:
     for k in range(len(AREAS)):
         for factor in (0.74, 0.96, 1.24):
             _pulse(s, first, center, AREAS[k], AREAS[k] / (factor * RATIOS[k] * deviation))
@@ -95,7 +95,7 @@ def _first_cycles(s: Search, first: int, center: float, deviation: float, slack:
 
 
 @kernel
-def _all_cycles(s: Search, first: int, middle: float, length: float, points: float, center: float) -> None:
+def _all_cycles(s: Guess, first: int, middle: float, length: float, points: float, center: float) -> None:
     """Try every area, with a box of so many points on any lobe or on several, and at the center too."""
     for k in range(2, 19):
         area, fringes = 0.2 * whole(k), 0.5  # to the box
@@ -111,7 +111,7 @@ def _all_cycles(s: Search, first: int, middle: float, length: float, points: flo
 
 @only_if("form_pulses")
 @kernel
-def rabi(s: Search, first: int, sign: float) -> float:
+def rabi(s: Guess, first: int, sign: float) -> float:
     locate(s, first + CENTER, sign_of(s, first, sign))
     middle, length, height, points = s.box.u, s.box.length, s.rise, s.share * s.points
     p, first_knee, other = shifted(s.point, first), s.first_knee, other_sign(s, first)

@@ -9,7 +9,7 @@ from ...jit.kernels import kernel, outlined
 from ...jit.lanes import copysign, lesser
 from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
-from ..forms import Search
+from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, WIDE, remains
 from .canonical import sort
@@ -41,7 +41,7 @@ STRUCTURE = 24.0  # the gain of a box, in variances, that shows something to be 
 
 @shared
 @outlined
-def seat(s: Search, first: int, sign: float) -> float:
+def seat(s: Guess, first: int, sign: float) -> float:
     """Add a part to `s.point`, where the residuals call for it.
 
     A peak has this sign, unless that is 0. If the other might do as well, that is returned.
@@ -69,13 +69,13 @@ def seat(s: Search, first: int, sign: float) -> float:
 
 
 @kernel
-def _restart(s: Search) -> None:
+def _restart(s: Guess) -> None:
     copy(parameters(), s.flat, s.point)
     s.placed, s.knee = 0, s.first_knee
 
 
 @kernel
-def single(s: Search) -> None:
+def single(s: Guess) -> None:
     """The solver is quick to fit a plain peak from its box."""
     other = seat(s, 0, 0.0)
     if other or (peaks() and likelihood() != NORMAL):
@@ -89,7 +89,7 @@ def single(s: Search) -> None:
 
 
 @kernel
-def _tether(s: Search, first: int) -> None:
+def _tether(s: Guess, first: int) -> None:
     """The center of a peak that has a start may move a little, so as to leave no false peaks behind."""
     center = first + 1
     if has(peaks(), first) and s.given[center] == s.given[center]:
@@ -98,7 +98,7 @@ def _tether(s: Search, first: int) -> None:
 
 
 @kernel
-def _next(s: Search, backwards: bool) -> int:
+def _next(s: Guess, backwards: bool) -> int:
     """Peaks come after what they stand on. A part with little leeway comes early, to get its feature."""
     found, lowest = 0, inf
     for first in range(baseline()):
@@ -110,7 +110,7 @@ def _next(s: Search, backwards: bool) -> int:
 
 
 @outlined
-def _move(s: Search, first: int, other: int, point: Pointer) -> None:
+def _move(s: Guess, first: int, other: int, point: Pointer) -> None:
     """Give a part the values that another has at this point, as far as it may have them."""
     s.point[first] = bounded(s, first, point[other])
     for k in range(1, LARGEST_PART):
@@ -120,7 +120,7 @@ def _move(s: Search, first: int, other: int, point: Pointer) -> None:
 
 
 @kernel
-def _split(s: Search, new: int) -> None:
+def _split(s: Guess, new: int) -> None:
     """If the new peak is on the flank of another, take that one for a blend of two, and share it out."""
     p, half = s.point, new_vector()
     for old in range(baseline()):
@@ -135,7 +135,7 @@ def _split(s: Search, new: int) -> None:
 
 
 @outlined
-def _pursue(s: Search, sign: float, split: bool, backwards: bool, tolerance: float) -> None:
+def _pursue(s: Guess, sign: float, split: bool, backwards: bool, tolerance: float) -> None:
     _restart(s)
     while firsts() & ~s.placed:
         if s.placed or parameters() > baseline() + 1:
@@ -149,7 +149,7 @@ def _pursue(s: Search, sign: float, split: bool, backwards: bool, tolerance: flo
 
 
 @outlined
-def _pursue_all(s: Search) -> None:
+def _pursue_all(s: Guess) -> None:
     """In several ways. Then seek each part again, now that the others are known."""
     s.cost = inf
     improve(s, FINE, 1.0)
@@ -166,7 +166,7 @@ def _pursue_all(s: Search) -> None:
 
 
 @kernel
-def _doubtful(s: Search) -> bool:
+def _doubtful(s: Guess) -> bool:
     """Whether parts may be standing in for each other, or a peak may have been missed."""
     if firsts() != peaks():
         return firsts() != decays()
@@ -180,7 +180,7 @@ def _doubtful(s: Search) -> bool:
 
 
 @kernel
-def _assign(s: Search) -> None:
+def _assign(s: Guess) -> None:
     """Hand out the features from left to right. If the fit is told otherwise, search again as it is told."""
     sort(s.best)
     copy(parameters(), s.best, s.point)
@@ -203,7 +203,7 @@ def _assign(s: Search) -> None:
 
 @only_if("form_several")
 @kernel
-def several(s: Search) -> None:
+def several(s: Guess) -> None:
     """Find the parts as if nothing were said of them, on bins unless that leaves a doubt."""
     for j in range(baseline()):
         release(s, j)

@@ -4,7 +4,7 @@ from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, where
 from ...jit.linking import only_if
 from ...jit.memory import Pointer
-from ..forms import Search
+from ..forms import Guess
 from .bins import condense
 from .boxes import locate
 from .squares import choose, propose
@@ -22,7 +22,7 @@ def resonance(first: int, u: Lanes, channel: Lanes, p: Pointer) -> Lanes:
 
 @only_if("form_resonances")
 @kernel
-def resonator(s: Search) -> None:
+def resonator(s: Guess) -> None:
     locate(s, CENTER, 0.0)
     middle, length = s.box.u, s.box.length
     impose(s, QUALITY, 0.0, 0.5 * abs(allowed(s, CENTER, middle) + s.low / s.span))
@@ -37,5 +37,5 @@ def resonator(s: Search) -> None:
 
 
 @kernel
-def finish_resonance(s: Search) -> None:
+def finish_resonance(s: Guess) -> None:
     s.point[QUALITY] *= 0.5 * (s.point[CENTER] + s.low / s.span)

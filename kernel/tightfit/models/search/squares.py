@@ -12,7 +12,7 @@ from ...jit.kernels import kernel, outlined, unrolled
 from ...jit.lanes import Lanes, fma, greater, lane, lesser, spread, sqrt, where
 from ...jit.memory import Pointer, as_floats, shifted, stack
 from ...jit.records import WIDTH, Members
-from ..forms import Equations, Search
+from ..forms import Equations, Guess
 from .on_lanes import totals, whole, within
 from .plugs import (
     anchored,
@@ -45,7 +45,7 @@ ONCE, ROUGH, FAIR, FINE = 1.0, 0.1, 0.03, 0.002
 
 
 @unrolled
-def _part(s: Search, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
+def _part(s: Guess, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
     p, moved, own = shifted(s.point, first), stack(LARGEST_PART), members(first) >> first
     u = u + s.low / s.span if has(anchored(), first) else u
     here = shape(first, u, v, p)
@@ -63,7 +63,7 @@ def _part(s: Search, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Po
 
 
 @unrolled
-def _curve(s: Search, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
+def _curve(s: Guess, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
     """The parts that are placed, on the baseline. `slopes` takes the derivatives that are wanted."""
     value, term = spread(0.0), spread(1.0)
     for j in range(baseline() if wanted else 0):
@@ -80,19 +80,19 @@ def _curve(s: Search, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> L
 
 
 @kernel
-def _clipped(s: Search, r: Lanes, w: Lanes) -> Lanes:
+def _clipped(s: Guess, r: Lanes, w: Lanes) -> Lanes:
     return within(r, -s.knee / sqrt(w), s.knee / sqrt(w)) if robust() else r
 
 
 @kernel
-def residual(s: Search, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def residual(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """As `read`, with the residual in place of y."""
     u, v, y, w = read(s, i, channel)
     return u, v, _clipped(s, y - _curve(s, u, v, 0, as_lanes(s.point)), w), w
 
 
 @unrolled
-def _add(s: Search, i: int, wanted: Members, sums: Equations, slopes: Pointer) -> None:
+def _add(s: Guess, i: int, wanted: Members, sums: Equations, slopes: Pointer) -> None:
     for channel in range(channels()):
         u, v, y, w = read(s, i, channel)
         r = y - _curve(s, u, v, wanted, slopes)
@@ -126,7 +126,7 @@ def _reduce(sums: Pointer, out: Pointer) -> None:
 
 
 @kernel
-def _sweep(s: Search, wanted: Members, out: Equations) -> None:
+def _sweep(s: Guess, wanted: Members, out: Equations) -> None:
     sums, slopes = new_sums(), new_slopes()
     _clear(as_lanes(sums))
     i = 0
@@ -137,7 +137,7 @@ def _sweep(s: Search, wanted: Members, out: Equations) -> None:
 
 
 @kernel
-def _reachable(s: Search, j: int, end: float) -> float:
+def _reachable(s: Guess, j: int, end: float) -> float:
     """A step keeps to the bounds and near the data, and no more than halves or doubles a scale."""
     p = s.point[j]
     if has(lengths() | rates(), j):
@@ -150,7 +150,7 @@ def _reachable(s: Search, j: int, end: float) -> float:
 
 
 @kernel
-def _step(s: Search, here: Equations, held: Members, damping: float) -> float:
+def _step(s: Guess, here: Equations, held: Members, damping: float) -> float:
     """Take Marquardt's step, and give the fall in cost that it predicts.
 
     The first parameter to reach its limit is held there, and the rest are solved again.
@@ -183,13 +183,13 @@ def _step(s: Search, here: Equations, held: Members, damping: float) -> float:
 
 
 @kernel
-def _unplaced(s: Search) -> Members:
+def _unplaced(s: Guess) -> Members:
     return ~s.placed & (1 << baseline()) - 1
 
 
 @shared
 @outlined
-def propose(s: Search) -> None:
+def propose(s: Guess) -> None:
     """Score the candidate in `s.point`, with its linear parameters solved. The best is `s.chosen`."""
     here = new_equations()
     for j in range(parameters()):
@@ -199,21 +199,21 @@ def propose(s: Search) -> None:
 
 
 @kernel
-def enter(s: Search, cost: float) -> None:
+def enter(s: Guess, cost: float) -> None:
     if cost < s.score:
         s.score = cost
         copy(parameters(), s.point, s.chosen)
 
 
 @kernel
-def choose(s: Search) -> None:
+def choose(s: Guess) -> None:
     """Go to the best of the candidates, and begin another round of them."""
     copy(parameters(), s.chosen, s.point)
     s.score = inf
 
 
 @kernel
-def withdraw(s: Search, first: int) -> None:
+def withdraw(s: Guess, first: int) -> None:
     """Go back to the curve without the part that is being sought."""
     copy(parameters(), s.base, s.point)
     s.placed &= ~members(first)
@@ -221,7 +221,7 @@ def withdraw(s: Search, first: int) -> None:
 
 @shared
 @outlined
-def refine(s: Search, tolerance: float) -> float:
+def refine(s: Guess, tolerance: float) -> float:
     """Fit the placed parts from `s.point`, and give the cost. A robust fit goes on until its knee settles."""
     n, here, there, last = parameters(), new_equations(), new_equations(), new_vector()
     here.cost, damping = inf, 1e-3
@@ -250,7 +250,7 @@ def refine(s: Search, tolerance: float) -> float:
 
 @shared
 @outlined
-def scatter(s: Search) -> float:
+def scatter(s: Guess) -> float:
     here = new_equations()
     _sweep(s, 0, here)
     return here.scatter if robust() else here.cost
@@ -258,7 +258,7 @@ def scatter(s: Search) -> float:
 
 @shared
 @outlined
-def improve(s: Search, tolerance: float, handicap: float) -> None:
+def improve(s: Guess, tolerance: float, handicap: float) -> None:
     """Refine `s.point`, and make it the answer if its cost with this factor is the least so far.
 
     Robust fits are compared by their clipped residuals, so that it gains little to fit an outlier.

@@ -12,7 +12,7 @@ from ...core.plugs import channels, likelihood, parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lesser, load, load_some, spread, where
 from ...jit.records import WIDTH
-from ..forms import Search
+from ..forms import Guess
 from .on_lanes import least, within
 from .plugs import (
     anchored,
@@ -33,12 +33,12 @@ PSEUDO = 2.0  # counts added to each outcome for its variance, as by Agresti and
 
 
 @kernel
-def rows(s: Search) -> int:
+def rows(s: Guess) -> int:
     return s.binned if bins() and s.binned else s.problem.count
 
 
 @kernel
-def read(s: Search, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """u, v, y and the weight of eight points. Of complex data, v is the channel."""
     problem, v = s.problem, spread(1.0 if channel else 0.0)
     if bins() and s.binned:
@@ -65,7 +65,7 @@ def _extent(lows: Lanes, highs: Lanes) -> tuple[float, float]:
 
 
 @kernel
-def survey(s: Search, problem: Problem) -> None:
+def survey(s: Guess, problem: Problem) -> None:
     """Set the units of the data, and put the baseline at their mean."""
     s.problem, s.binned, s.placed = problem, 0, 0
     s.low = s.low_v = 0.0
@@ -98,7 +98,7 @@ def survey(s: Search, problem: Problem) -> None:
 
 
 @kernel
-def conversion(s: Search, j: int) -> tuple[float, float]:
+def conversion(s: Guess, j: int) -> tuple[float, float]:
     """A parameter of the model is zero + unit × that of the search."""
     low, span = (s.low_v, s.span_v) if has(second(), j) else (s.low, s.span)
     unit = s.height if has(linear(), j) else 1.0
@@ -109,7 +109,7 @@ def conversion(s: Search, j: int) -> tuple[float, float]:
 
 
 @kernel
-def tell(s: Search, j: int) -> None:
+def tell(s: Guess, j: int) -> None:
     """Take over the bounds of a parameter and its start, as far as it means the same to the search."""
     zero, unit = conversion(s, j)
     impose(s, j, zero, unit)
@@ -122,7 +122,7 @@ def tell(s: Search, j: int) -> None:
 
 
 @kernel
-def impose(s: Search, j: int, zero: float, unit: float) -> None:
+def impose(s: Guess, j: int, zero: float, unit: float) -> None:
     settings, scale, k = s.problem.settings, 1 / unit, in_model(j)
     s.lower[j], s.upper[j] = (settings.lower[k] - zero) * scale, (settings.upper[k] - zero) * scale
     s.given[j] = (settings.default[k] - zero) * scale if has(settings.kept, k) else nan
@@ -131,35 +131,35 @@ def impose(s: Search, j: int, zero: float, unit: float) -> None:
 
 
 @kernel
-def release(s: Search, j: int) -> None:
+def release(s: Guess, j: int) -> None:
     s.lower[j], s.upper[j], s.given[j] = -inf, inf, nan
 
 
 @kernel
-def bounded(s: Search, j: int, value: float) -> float:
+def bounded(s: Guess, j: int, value: float) -> float:
     return within(value, s.lower[j], s.upper[j])
 
 
 @kernel
-def allowed(s: Search, j: int, value: float) -> float:
+def allowed(s: Guess, j: int, value: float) -> float:
     """The nearest value that a candidate may have."""
     return bounded(s, j, s.given[j] if s.given[j] == s.given[j] else value)
 
 
 @kernel
-def leeway(s: Search, j: int, low: float, high: float) -> float:
+def leeway(s: Guess, j: int, low: float, high: float) -> float:
     """How much of this range is left to search."""
     return allowed(s, j, high) - allowed(s, j, low)
 
 
 @kernel
-def sign_of(s: Search, j: int, preferred: float) -> float:
+def sign_of(s: Guess, j: int, preferred: float) -> float:
     """The sign that an amplitude must have, or else the preferred one."""
     return 1.0 if allowed(s, j, -inf) >= 0 else -1.0 if allowed(s, j, inf) <= 0 else preferred
 
 
 @kernel
-def first_gap(s: Search) -> float:
+def first_gap(s: Guess) -> float:
     """The lowest position above 0."""
     gaps = spread(1.0)
     for i in range(0, rows(s), WIDTH):

@@ -13,7 +13,7 @@ from ...jit.lanes import Lanes, copysign, fma, greater, lane, lesser, some, spre
 from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
 from ...jit.records import WIDTH
-from ..forms import Search
+from ..forms import Guess
 from .decays import move_origin
 from .on_lanes import exp, least, nearest, phasor, whole, within
 from .periodogram import strongest
@@ -44,7 +44,7 @@ def is_damped(first: int) -> bool:
 
 
 @kernel
-def _sample(s: Search) -> bool:
+def _sample(s: Guess) -> bool:
     """Set the rate, and say whether it is that of a grid that the points lie on. If not, it is their mean."""
     gaps, repeats = spread(first_gap(s)), spread(0.0)
     for i in range(0, s.problem.count - 1, WIDTH):
@@ -61,7 +61,7 @@ def _sample(s: Search) -> bool:
 
 
 @kernel
-def band(s: Search, first: int) -> tuple[float, float]:
+def band(s: Guess, first: int) -> tuple[float, float]:
     """It ends at the Nyquist frequency, unless the bounds ask for more."""
     lower, upper = allowed(s, first + FREQUENCY, -inf), allowed(s, first + FREQUENCY, inf)
     low, high = greater(greater(lower, -upper), 0.0), greater(upper, -lower)
@@ -69,7 +69,7 @@ def band(s: Search, first: int) -> tuple[float, float]:
 
 
 @kernel
-def _try(s: Search, first: int, frequency: float, lifetime: float) -> None:
+def _try(s: Guess, first: int, frequency: float, lifetime: float) -> None:
     j = first + FREQUENCY
     s.point[j] = allowed(s, j, copysign(frequency, allowed(s, j, inf) - 1e-9))
     if is_damped(first):
@@ -80,7 +80,7 @@ def _try(s: Search, first: int, frequency: float, lifetime: float) -> None:
 
 @only_if("form_waves")
 @kernel
-def sine(s: Search, first: int) -> None:
+def sine(s: Guess, first: int) -> None:
     """Windows begin where the trace does and grow fourfold, since a damped sine may last for any of them."""
     damped, on_grid, chosen = is_damped(first), _sample(s), shifted(s.chosen, first)
     (low, high), rate = band(s, first), s.rate
@@ -115,7 +115,7 @@ def sine(s: Search, first: int) -> None:
 
 
 @kernel
-def _phases(s: Search, first: int) -> tuple[float, float]:
+def _phases(s: Guess, first: int) -> tuple[float, float]:
     settings, j = s.problem.settings, first + COSINE
     if has(settings.kept, j):
         return settings.default[j], settings.default[j]
@@ -124,7 +124,7 @@ def _phases(s: Search, first: int) -> tuple[float, float]:
 
 @only_if("form_waves")
 @kernel
-def finish_wave(s: Search, first: int) -> None:
+def finish_wave(s: Guess, first: int) -> None:
     """a sin θ + b cos θ = ±√(a² + b²) sin(θ + φ), with the sign and the turn that suit the bounds best.
 
     What a bound takes from the phase is given to the frequency, so that the wave stays where the data are.
