@@ -12,6 +12,7 @@ import numpy as np
 
 import tightfit as tf
 from tightfit import models
+from tightfit.models.names import from_text
 
 SAME_OPTIMUM = 0.01  # in chi-square: a tenth of a standard error
 
@@ -140,6 +141,8 @@ def peaks(rng, units, count, shape, baseline):
     for center, width in zip(centers, widths / (1.1774 if shape == "gaussian" else 1), strict=False):
         truth += [side * units.gain * between(rng, 1, 4), units.at(center), units.span * width]
         truth += [rng.uniform(0, 1)] * (shape == "pseudo_voigt")
+        if shape == "voigt":
+            truth[-1:] = 0.6 * truth[-1], 0.5 * truth[-1]
     floor = np.polynomial.Polynomial(rng.uniform(-1, 1, baseline + 1), domain=units.at(np.array([0, 1])))
     return [*truth, *(floor.convert().coef * units.gain + np.eye(baseline + 1)[0] * units.offset)]
 
@@ -171,7 +174,8 @@ def spot(rng, units):
 def resonator(rng, units):
     units.keep_near_zero(between(rng, 2, 1e6))
     center, width = units.at(rng.uniform(0.1, 0.9)), units.span * between(rng, 2 / units.count, 0.4)
-    amplitude, offset = np.array([units.gain, units.offset]) * np.exp(2j * np.pi * rng.uniform(size=2))
+    level = units.offset or units.gain * rng.uniform(0.1, 1)  # with none, the delay is not determined
+    amplitude, offset = np.array([units.gain, level]) * np.exp(2j * np.pi * rng.uniform(size=2))
     return [
         amplitude.real,
         amplitude.imag,
@@ -179,7 +183,87 @@ def resonator(rng, units):
         sign(rng) * center / (2 * width),
         offset.real,
         offset.imag,
+        rng.choice([0, rng.uniform(-2, 2), rng.uniform(-0.1, 0.1) * units.count]) / units.span,
     ]
+
+
+def voigt(rng, units):
+    amplitude, center, width, offset = peak(rng, units, 0.12)
+    share = rng.uniform(0.2, 0.8)
+    return [amplitude, center, share * width, (1 - share) * 1.5 * width, offset]
+
+
+def exponential_gaussian(rng, units):
+    amplitude, _, width, offset = peak(rng, units, 0.05)
+    center, ratio = units.at(rng.uniform(0.25, 0.75)), sign(rng) * between(rng, 0.7, 4)
+    height = models.exponential_gaussian(np.linspace(-3, 3, 61), 1, 0, 1, ratio, 0).max()
+    return [amplitude / height, center, width, ratio * width, offset]
+
+
+def fano(rng, units):
+    _, center, width, offset = peak(rng, units, 0.1)
+    asymmetry = sign(rng) * between(rng, 0.1, 5)
+    return [units.gain / (1 + asymmetry**2), center, width, asymmetry, offset]
+
+
+def power_law(rng, units):
+    first = between(rng, 0.003, 0.3)
+    if rng.uniform() < 0.3:
+        units.u = (np.geomspace(first, 1 + first, units.count) - first).clip(0, 1)
+    exponent = sign(rng) * between(rng, 0.3, 3)
+    units.keep_near_zero(0 if exponent > 0 and rng.uniform() < 0.5 else first)
+    curve = np.sort(units.at(units.u) ** exponent)
+    return [sign(rng) * units.gain / np.ptp(curve[2:-2]), exponent, units.offset]
+
+
+def randomized_benchmarking(rng, units):
+    units.span, units.low = units.count * between(rng, 1, 100), rng.choice([0, 1])
+    return [
+        sign(rng) * units.gain,
+        np.exp(-1 / (units.span * between(rng, 3 / units.count, 1))),
+        units.offset,
+    ]
+
+
+def rotated_spot(rng, units):
+    *line, _, _, offset = spot(rng, units)
+    narrow = units.span * between(rng, 0.07, 0.12)
+    widths = rng.permutation([narrow, narrow * rng.uniform(1.3, 3)])
+    return [*line, *widths, rng.uniform(-np.pi / 4, np.pi / 4), offset]
+
+
+def pixel_spot(rng, units):
+    side = rng.integers(7, 30)
+    units.span, units.low, units.u = side - 1, rng.choice([0, 500]), grid("spot", side * side)
+    centers, widths = units.at(rng.uniform(0.2, 0.8, 2)), [between(rng, 0.6, 0.2 * side) for _ in range(2)]
+    return [sign(rng) * 1.5 * units.gain, *centers, *widths, units.offset]
+
+
+def sum_of(rng, units, parts):
+    """Peaks from left to right, on whatever else. `parts` has a letter for each term."""
+    units.count = max(units.count, 200)
+    units.u = positions(rng, units.count)
+    units.keep_near_zero(rng.choice([0, rng.uniform(-0.2, 0.2)]))
+    centers, truth = iter(np.linspace(0, 1, 2 * sum(map(parts.count, "gsf")) + 1)[1::2]), []
+    frequencies = iter(np.cumsum(rng.uniform(3, 30, 2)))
+    for part in parts:
+        size = sign(rng) * units.gain * between(rng, 1, 5)
+        if part in "gsf":
+            truth += [
+                size,
+                units.at(next(centers) + rng.uniform(-0.1, 0.1)),
+                units.span * between(rng, 0.012, 0.04),
+            ]
+        if part == "f":
+            truth[-3] = 0.5 * abs(size)
+            truth += [sign(rng) * between(rng, 0.5, 2)]
+        elif part == "e":
+            truth += [3 * size, units.span * between(rng, 0.1, 0.5)]
+        elif part == "w":
+            truth += [abs(size), next(frequencies) / units.span, rng.uniform(-3, 3)]
+        elif part == "x":
+            truth += [3 * size / units.span]
+    return [*truth, units.offset, *[rng.uniform(-5, 5) * units.gain / units.span] * ("l" in parts)]
 
 
 MAKERS = {
@@ -198,6 +282,21 @@ MAKERS = {
     "damped_sine": damped_sine,
     "spot": spot,
     "resonator": resonator,
+    "voigt": voigt,
+    "exponential_gaussian": exponential_gaussian,
+    "fano": fano,
+    "power_law": power_law,
+    "randomized_benchmarking": randomized_benchmarking,
+    "rotated_spot": rotated_spot,
+    "pixel_spot": pixel_spot,
+    "peaks2_voigt": partial(peaks, count=2, shape="voigt", baseline=0),
+    "gaussian + lorentzian + line": partial(sum_of, parts="ggl"),
+    "gaussian + exponential": partial(sum_of, parts="ge"),
+    "gaussian + a*x": partial(sum_of, parts="gx"),
+    "gaussian + fano": partial(sum_of, parts="gf"),
+    "sine + sine": partial(sum_of, parts="ww"),
+    "sine + exponential": partial(sum_of, parts="we"),
+    "step + step": partial(sum_of, parts="ss"),
     "peaks2": partial(peaks, count=2, shape="gaussian", baseline=0),
     "peaks3, blended": blend,
     "peaks3_lorentzian_baseline1": partial(peaks, count=3, shape="lorentzian", baseline=1),
@@ -206,7 +305,7 @@ MAKERS = {
 
 
 def model_of(name):
-    return models.by_name(name.partition(",")[0])
+    return from_text(name.partition(",")[0])
 
 
 def draw(name, seed):
@@ -242,7 +341,10 @@ def observe(name, seed, noise):
     ratio = np.ptp(curve) / sigma
     floor, rise = (between(rng, 0.5, 50), 2 * ratio**2) if noise == "poisson" else (0.05, 0.9)
     factor = rise / np.ptp(curve)
-    truth *= [factor if each.startswith(("amplitude", "offset", "slope", "curv")) else 1 for each in names]
+    truth *= [
+        factor if each.startswith(("amplitude", "offset", "slope", "curv")) or each == "a" else 1
+        for each in names
+    ]
     truth[names.index("offset")] += floor - factor * curve.min()
     mean = model_of(name)(x, *truth)
     if noise == "poisson":
@@ -265,7 +367,7 @@ def tell(name, seed, x, truth):
             start[each] = value
         elif lot < 0.5 and each.startswith("center"):
             bounds[each] = value - 0.2 * below * np.ptp(x), value + 0.2 * above * np.ptp(x)
-        elif lot < 0.5 and each == "phase":
+        elif lot < 0.5 and each.startswith(("phase", "angle")):
             bounds[each] = value - below, value + above
         elif lot < 0.5 and value:
             ends = (0, np.inf) if lot < 0.3 else (1 / (1 + below), 1 + above)
@@ -320,7 +422,16 @@ TYPICAL = {
     "sine": Case((1, 5.3, 1, 0.5), (1, 1, 1, 0.5)),
     "damped_sine": Case((1, 5.3, 1, 0.5, 0.5), (1, 1, 1, 0.5, 0.5)),
     "spot": Case((1, 0.45, 0.55, 0.15, 0.18, 0.5), (1, 0.15, 0.18, 0.15, 0.18, 0.5), (7 * 7, 32 * 32)),
-    "resonator": Case((0.8, 0.6, 0.45, 3, 0.5, 0.5), (0.8, 0.6, 0.075, 3, 0.5, 0.5)),
+    "resonator": Case((0.8, 0.6, 0.45, 3, 0.5, 0.5, 0.2), (0.8, 0.6, 0.075, 3, 0.5, 0.5, 0.2)),
+    "voigt": Case((1, 0.45, 0.05, 0.04, 0.5), (1, 0.07, 0.05, 0.04, 0.5)),
+    "exponential_gaussian": Case((2, 0.4, 0.05, 0.1, 0.5), (2, 0.05, 0.05, 0.1, 0.5)),
+    "fano": Case((0.5, 0.45, 0.05, 1.5, 0.5), (0.5, 0.05, 0.05, 1.5, 0.5)),
+    "power_law": Case((1, 2, 0.5), (1, 2, 0.5)),
+    "randomized_benchmarking": Case((1, 0.02, 0.5), (1, 0.02, 0.5)),
+    "rotated_spot": Case(
+        (1, 0.45, 0.55, 0.24, 0.12, 0.4, 0.5), (1, 0.15, 0.15, 0.24, 0.12, 1, 0.5), (7 * 7, 32 * 32)
+    ),
+    "pixel_spot": Case((1.5, 3.2, 2.9, 1.1, 1.3, 0.5), (1.5, 1, 1, 1.1, 1.3, 0.5), (7 * 7, 32 * 32)),
     "peaks2": Case((1, 0.3, 0.05, 2, 0.7, 0.06, 0.5), (1, 0.05, 0.05, 2, 0.06, 0.06, 0.5), (100, 1000)),
     "peaks3_lorentzian_baseline1": Case(
         (1, 0.2, 0.03, 2, 0.5, 0.04, 1.5, 0.8, 0.03, 0.5, 0.5),
@@ -331,7 +442,9 @@ TYPICAL = {
 
 
 def grid(name, count):
-    if name == "spot":
+    if name.endswith("spot"):
+        if name == "pixel_spot":
+            return np.indices((round(count**0.5),) * 2, float).reshape(2, -1)
         side = np.linspace(0, 1, round(count**0.5))
         return np.reshape(np.meshgrid(side, side), (2, -1))
     return np.linspace(0, 1, count)
@@ -354,5 +467,8 @@ def found_at_eight_sigmas(name, count, traces):
     """The share of traces that are not taken for noise, and of those that are ok."""
     x, curve, noise = _noise(name, count, traces)
     floor = np.polyval(np.polyfit(x, curve, 1), x) if "baseline" in name else curve.mean()
+    if name == "resonator":  # a cable alone is no feature
+        cables = np.exp(2j * np.pi * np.linspace(-1, 1, 401)[:, None] * x)
+        floor = max((cable * np.mean(curve / cable) for cable in cables), key=np.linalg.norm)
     results = tf.Fitter(model_of(name), x).fit_many(8 * curve / np.linalg.norm(curve - floor) + noise)
     return np.mean(["No feature" not in results[k].message for k in range(traces)]), results.ok.mean()

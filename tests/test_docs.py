@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("adapters", "fitting", "loops", "models", "solver")),
+    *(f"docs/{name}.md" for name in ("adapters", "fitting", "loops", "models", "ready-models", "solver")),
 ]
 
 

@@ -282,6 +282,14 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     )
 
 
+def test_a_sum_with_the_name_of_a_column(run):
+    t = np.linspace(0, 10, 200)
+    y = tf.models.gaussian(t, 3, 4, 0.4, 1) + 2 * t + np.random.default_rng(0).normal(0, 0.05, 200)
+    status, out, _ = run(table(t=t, v=y), "gaussian + a*t")
+    assert status == 0
+    assert re.search(r"center +3\.9996 .*\n  width.*\n  a +1\.9992 .*\n  offset.*\n  area +3\.023 ", out)
+
+
 def test_as_a_process_with_little_imported(run):
     expected = run(TEXT, "exponential")[1]
     command = [sys.executable, "-X", "importtime", "-m", "tightfit", "-", "exponential"]
@@ -333,7 +341,12 @@ MEASUREMENTS = {  # the check values are (value, error), given to the second dig
         "--y CH1 --start c=0,A=0.3,t0=-0.5",  # the kink has an optimum on each side of t0 = -0.08
         {"A": (0.30040, 0.00011), "t0": (-0.0801, 0.0012), "tau": (1.4137, 0.0019)},
     ),
-    "vna_npl_transmission.txt": ("resonator", "--y Re.,Im.", {"quality": (7455.4, 1.9)}),
+    "vna_npl_transmission.txt": ("resonator", "--y Re.,Im. --fix delay=0", {"quality": (7455.4, 1.9)}),
+    "vna_npl_reflection.txt": (
+        "resonator",
+        "--y 2,3",
+        {"quality": (708.54, 0.85), "delay": (0.4957, 0.0023)},
+    ),
     "tcspc_atto550_decay.txt": (
         f"a*exp(-(x-1076)*{CHANNEL}/slow) + b*exp(-(x-1076)*{CHANNEL}/fast) + c",
         "--noise poisson --range 1076:3075 --start a=3000,slow=5,b=3000,fast=2",

@@ -54,6 +54,13 @@ def test_successes_are_read_as_a_share_of_the_trials():
     assert share_that_reach(fitter, ys, truth) >= 0.98
 
 
+def test_a_point_with_a_wide_variance_is_not_taken_for_the_peak():
+    x, variances = np.linspace(-5, 5, 41), np.where(np.arange(41) == 6, 400, 0.01)
+    y = models.gaussian(x, 1, 1, 0.7, 0.2) + 0.1 * z(41) + 20 * (variances > 1)
+    result = tf.fit(models.gaussian, x, y, sigma=np.diag(variances) + 0.003)
+    assert result["center"].value == pytest.approx(1, abs=0.15)
+
+
 def test_an_outlier_is_not_taken_for_the_peak():
     x = np.linspace(-5, 5, 101)
     ys = models.gaussian(x, 1, 1, 0.7, 0.2) + 0.05 * z(200, 101)

@@ -1,9 +1,12 @@
+import functools
 import inspect
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from scipy import integrate, special, stats
 
 import tightfit as tf
 from tightfit import models
@@ -33,7 +36,11 @@ def test_importing_the_models_leaves_numba_alone():
         (models.sine, 1, (3, 1 / 8, np.pi / 4, 1), 4),
         (models.damped_sine, 1, (3, 1 / 8, np.pi / 4, 1, 0.5), 3 / np.e**2 + 1),
         (models.spot, (7, 3), (3, 5, 6, 2, 3, 1), 3 / np.e + 1),
-        (models.resonator, 10.5, (2, 2, 10, 10, 1, -1), 3 - 1j),
+        (models.resonator, 10.5, (2, 2, 10, 10, 1, -1, 0.5), (3 - 1j) * -1j),
+        (models.fano, 7, (3, 5, 2, 4, 1), 3 * 25 / 2 + 1),
+        (models.power_law, 4, (3, 1.5, 1), 25),
+        (models.randomized_benchmarking, 3, (4, 0.5, 1), 1.5),
+        (models.rotated_spot, (8, 10), (3, 5, 6, 5, 1, np.arctan2(4, 3), 1), 3 / np.sqrt(np.e) + 1),
     ],
 )
 def test_each_parameter_means_what_it_says(model, x, values, expected):
@@ -73,7 +80,7 @@ def test_other_names_are_not_models(name):
         (lambda: models.polynomial(1.5), TypeError, "degree must be a whole number"),
         (lambda: models.peaks(0), ValueError, "count must be from 1 to 10"),
         (lambda: models.peaks(8, "pseudo_voigt"), ValueError, "count must be from 1 to 7"),
-        (lambda: models.peaks(2, "voigt"), ValueError, "shape must be one of"),
+        (lambda: models.peaks(2, "step"), ValueError, "shape must be one of"),
         (lambda: models.peaks(2, baseline=3), ValueError, "baseline must be from 0 to 2"),
         (lambda: tf.fit(models.peaks, range(9), range(9)), TypeError, r"as in tf.models.peaks\(2\)"),
         (lambda: tf.Fitter(models.polynomial, range(9)), TypeError, r"as in tf.models.polynomial\(3\)"),
@@ -84,3 +91,30 @@ def test_other_names_are_not_models(name):
 def test_misuse_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("tau", [0.01, 0.7, -3.0, 400.0])
+def test_a_tailed_peak_is_scipys(tau):
+    x = np.linspace(-60, 60, 241)
+    expected = 3 * 2 * np.sqrt(2 * np.pi) * stats.exponnorm.pdf(np.sign(tau) * (x - 1), abs(tau) / 2, scale=2)
+    assert models.exponential_gaussian(x, 3, 1, 2, tau, 0) == pytest.approx(expected, rel=1e-9, abs=1e-200)
+
+
+def test_a_voigt_is_scipys_with_a_height():
+    expected = 3 * special.voigt_profile(X - 1, 0.4, 0.7) / special.voigt_profile(0, 0.4, 0.7) + 2
+    assert models.voigt(X, 3, 1, 0.4, 0.7, 2) == pytest.approx(expected, rel=1e-13)
+
+
+def test_a_pixel_holds_the_mean_of_a_spot():
+    values = 3, 0.3, -0.6, 0.4, 0.9, 1
+    mean = integrate.dblquad(lambda y, x: models.spot((x, y), *values), 0.5, 1.5, -0.5, 0.5)[0]
+    assert models.pixel_spot((1, 0), *values) == pytest.approx(mean)
+
+
+def test_a_ready_model_can_be_pickled_and_compiled_into_ones_own():
+    assert pickle.loads(pickle.dumps(models.gaussian)) is models.gaussian
+    x = np.linspace(0, 4, 30)
+    doubled = functools.wraps(models.gaussian)(lambda x, *values: 2 * models.gaussian(x, *values))
+    result = tf.fit(doubled, x, models.gaussian(x, 6, 2, 0.5, 2))
+    assert result.values == pytest.approx([3, 2, 0.5, 1])
+    assert not result.derived

@@ -21,6 +21,7 @@ class Line(NamedTuple):
     x: np.ndarray
     f: np.ndarray
     width: np.ndarray  # of the band, on each side
+    parts: dict[str, np.ndarray]
 
 
 def canvas(figure: Any, width: float, height: float) -> Any:
@@ -42,15 +43,23 @@ def canvas(figure: Any, width: float, height: float) -> Any:
 
 
 def draw_curve(figure: Any, points: Points, line: Line, band: str, labels: tuple[str, str, str]) -> Any:
-    """Data, fit and band, above the residuals. `labels` are those of x and y, and the title."""
-    figure = canvas(figure, 6.4, 4.8)
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    """Data, fit and band, above the residuals; and complex data in their plane.
+
+    `labels` are those of x and y, and the title.
+    """
+    is_complex = np.iscomplexobj(points.y)
+    figure = canvas(figure, 10.4 if is_complex else 6.4, 4.8)
+    grid = figure.add_gridspec(2, 1 + is_complex, height_ratios=(3, 1), width_ratios=(3, 2)[: 1 + is_complex])
+    top = figure.add_subplot(grid[0, 0])
+    bottom = figure.add_subplot(grid[1, 0], sharex=top)
+    top.tick_params(labelbottom=False)
+    top.xaxis.offsetText.set_visible(False)
     crowded, order = len(points.x) > CROWD, np.argsort(line.x)
     dots = {"marker": ".", "ls": "", "ms": 2 if crowded else 6, "rasterized": crowded}
     parts = zip(*map(channels, (points.y, points.residuals, line.f[order], line.width[order])), strict=True)
     styles = [("real part", "C0", "C0"), ("imaginary part", "C1", "C1")]
     for (y, residuals, f, width), (name, ink, paint) in zip(
-        parts, styles if np.iscomplexobj(points.y) else [("data", "0.25", "C0")], strict=True
+        parts, styles if is_complex else [("data", "0.25", "C0")], strict=True
     ):
         bars = None if crowded or not np.isfinite(points.errors).all() else points.errors
         top.errorbar(points.x, y, bars, color=ink, elinewidth=0.7, label=name, **dots)
@@ -60,6 +69,14 @@ def draw_curve(figure: Any, points: Points, line: Line, band: str, labels: tuple
             edges = f - width, f + width
             top.fill_between(line.x[order], *edges, color=paint, alpha=0.25, lw=0, label=band * first)
         bottom.plot(points.x, residuals, color=ink, **dots)
+    for number, (name, part) in enumerate(line.parts.items()):
+        label = name.replace("$", "").lstrip("_")
+        top.plot(line.x[order], part.real[order], color=f"C{2 + number % 8}", ls="--", lw=1, label=label)
+    if is_complex:
+        plane = figure.add_subplot(grid[:, 1], xlabel="real part", ylabel="imaginary part")
+        plane.plot(points.y.real, points.y.imag, color="0.25", **dots)
+        plane.plot(line.f[order].real, line.f[order].imag, color="C0")
+        plane.set_aspect("equal", adjustable="datalim")
     bottom.axhspan(-1, 1, color="0.92", zorder=0)
     bottom.axhline(0, color="0.5", lw=0.8, zorder=1)
     bottom.set_ylabel("residual / σ")

@@ -14,7 +14,11 @@ from .outcome import Estimate
 
 
 def derive(result: Inference, function: Callable[..., Any]) -> Estimate:
-    call, used = _bound(function, result.names)
+    return estimate(result, *_bound(function, result.names))
+
+
+def estimate(result: Inference, call: Callable[..., Any], used: list[int]) -> Estimate:
+    """Of a function of the array of all the values, which depends on these."""
     if not result.shape:
         return _estimate(result, call, used)
     each = [_estimate(result[place], call, used) for place in np.ndindex(result.shape)]

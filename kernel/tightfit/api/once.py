@@ -14,6 +14,7 @@ from ..fitting.running import run
 from ..fitting.setup import from_template, set_up, settled
 from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
 from ..jit import records
+from ..models.names import plain
 from .outcome import STATUS
 from .result import FitError, Result
 
@@ -42,7 +43,7 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
     listed = type(start) is tuple or type(start) is list or (type(start) is np.ndarray and start.ndim == 1)
     if not (listed or start is None) or x.dtype is not FLOAT or x.shape[-1:] != y.shape or x.ndim > 2:
         return None
-    model, shared = describe(function, x, len(start) if listed else None), options.copy()
+    model, shared = describe(plain(function), x, len(start) if listed else None), options.copy()
     sigma = shared.pop("sigma", None)
     key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
     template = recall(key)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..analysis import plots
 from .inference import Inference
+from .parts import curves
 
 SMOOTH = 500  # points along a curve
 
@@ -25,14 +26,25 @@ def plot(result: Inference, probability: float, labels: tuple[Any, Any, Any], fi
     if x.ndim == 1 and result.kind != "python" and not len(problem.model.columns) and noise.kept.any():
         finite = x[np.isfinite(x)]
         grid = np.union1d(finite, np.linspace(finite.min(), finite.max(), SMOOTH))
-        line = plots.Line(grid, result.curve(grid), result._half_width(grid, probability))
+        line = plots.Line(
+            grid, result.curve(grid), result._half_width(grid, probability), _parts(result, grid)
+        )
     else:
-        line = plots.Line(along, f, result._half_width(None, probability).ravel())
+        line = plots.Line(along, f, result._half_width(None, probability).ravel(), _parts(result, None))
     errors = noise.deviations(f[noise.kept]) * result._noise_scale()
     points = plots.Points(along[noise.kept], noise.measured, errors, residuals[noise.kept])
     fraction = problem.options.noise == "binomial"
     names = labels[0] or ("point" if in_turn else "x"), labels[1] or "y" + " / trials" * fraction, title
     return plots.draw_curve(figure, points, line, f"{100 * probability:.3g}% band", names)
+
+
+def _parts(result: Inference, x: Any) -> dict[str, np.ndarray]:
+    """Each on the baseline, as the eye sees it. One curve on a constant is the fit itself."""
+    parts = {name: part.ravel() for name, part in curves(result, x).items()}
+    baseline = parts.pop("baseline", None)
+    if baseline is None or not parts or (len(parts) == 1 and not np.ptp(baseline)):
+        return {}
+    return {name: part + baseline for name, part in parts.items()} | {"baseline": baseline}
 
 
 def corner(

@@ -45,6 +45,19 @@ class Result(Inference):
             raise ValueError(f"these data do not reproduce this result: check y, x and sigma{failed}")
         return Result(problem, self._buffer.copy(), data.copy())
 
+    def parts(self, x: Any = None) -> dict[str, np.ndarray]:
+        """The curve of each part of a ready model or a sum, by name. They add up to `curve(x)`."""
+        from .parts import curves
+
+        return curves(self, x)
+
+    @property
+    def derived(self) -> dict[str, Estimate]:
+        """What a ready model reports besides its parameters, such as each peak's `area` and `fwhm`."""
+        from .parts import quantities
+
+        return quantities(self)
+
     def derive(self, function: Callable[..., Any]) -> Estimate:
         """The value of a function whose arguments are named as parameters, and its error to first order.
 

@@ -1,5 +1,6 @@
 """What the printed form of a result says."""
 
+import contextlib
 from itertools import combinations
 
 import numpy as np
@@ -38,11 +39,19 @@ def _of_one(result: Outcome) -> Report:
         elif result.at_bound[j]:
             note = f"on its {'lower' if value == limits.lower[j] else 'upper'} bound"
         rows.append((name, rounded(value, result.errors[j]), note))
+    rows += _derived(result)
     heading = result.message if result.ok else f"{result.status.name}: {result.message}"
     notes = [*_quality(result), _noise(result), *_correlations(result), _model(result)]
     if result.ok and result.at_bound.any():
         notes.insert(-1, "Errors ignore the bounds; a profile interval respects them.")
     return Report(heading, ("parameter", "value", ""), rows, notes)
+
+
+def _derived(result: Outcome) -> list[tuple[str, str, str]]:
+    with contextlib.suppress(ValueError):  # their errors may need data that the result does not keep
+        found = getattr(result, "derived", {}) if result.ok else {}
+        return [(name, rounded(*each), "derived") for name, each in found.items() if np.isfinite(each.value)]
+    return []
 
 
 def _quality(result: Outcome) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from .. import models
 from ..compiler.front.formula import NAME, parse
+from ..models.names import from_text
 
 Value = TypeVar("Value")
 
@@ -47,13 +48,21 @@ def by_name(option: str, texts: Sequence[str], read: Callable[[str, str], Value]
 
 
 def model(text: str, predictors: Sequence[Sequence[str]]) -> Any:
-    """A ready model or a formula. `predictors` has the names that the file gives to each column of x."""
+    """A ready model, a sum or a formula. `predictors` has the file's names for each column of x."""
     text, count = text.strip(), len(predictors)
-    if ready := models.by_name(text.lower().replace("-", "_")):
-        needed = 2 if ready is models.spot else 1
-        if count != needed:
-            raise ValueError(f"{text} takes {needed} column{'s' * (needed > 1)} of --x, not {count}")
-        return ready
+    found = models.by_name(text.lower().replace("-", "_")) or from_text(_in_x(text, predictors))
+    if isinstance(found, str):
+        if len(text) > 1 and not parse(found, count).has_x:
+            raise ValueError(f"the formula {text!r} does not depend on x; call its independent variable x")
+    elif count != found.predictors:
+        raise ValueError(
+            f"{text} takes {found.predictors} column{'s' * (found.predictors > 1)} of --x, not {count}"
+        )
+    return found
+
+
+def _in_x(text: str, predictors: Sequence[Sequence[str]]) -> str:
+    count = len(predictors)
     if re.fullmatch(r"\w{2,}", text):  # as a formula, this would be a constant
         close = difflib.get_close_matches(text.lower(), models.NAMES, 1)
         known = f"did you mean {close[0]}?" if close else f"the models are {', '.join(models.NAMES)}"
@@ -62,7 +71,4 @@ def model(text: str, predictors: Sequence[Sequence[str]]) -> Any:
         return text
     # Such as a*exp(-t/tau), over a column called t.
     rows = {name: f"x{j + 1}" if count > 1 else "x" for j, names in enumerate(predictors) for name in names}
-    formula = re.sub(rf"(?<![\w.])(?>{NAME})(?!\s*\()", lambda word: rows.get(word[0], word[0]), text)
-    if not parse(formula, count).has_x:
-        raise ValueError(f"the formula {text!r} does not depend on x; call its independent variable x")
-    return formula
+    return re.sub(rf"(?<![\w.])(?>{NAME})(?!\s*\()", lambda word: rows.get(word[0], word[0]), text)

@@ -61,7 +61,9 @@ class Routine(NamedTuple):
 
     def _recipe(self) -> Recipe:
         """All that our own routines read of it."""
-        return Recipe(*self.recipe[:4]) if self.plug == "guess" else Recipe(self.recipe.parameters)
+        return (
+            self.recipe._replace(observed=False) if self.plug == "guess" else Recipe(self.recipe.parameters)
+        )
 
     def _sizes(self) -> dict[str, int]:
         return self._recipe().sizes() | dict(self.source.sizes if isinstance(self.source, Linkage) else ())

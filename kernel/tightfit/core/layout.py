@@ -12,7 +12,7 @@ LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its re
 LIKELIHOODS = "normal", "poisson", "binomial", "huber", "cauchy"
 NORMAL, POISSON, BINOMIAL, HUBER, CAUCHY = range(5)
 
-POINT, STEP, NUDGE, ERRORS = range(4)  # what a sweep is for
+POINT, STEP, NUDGE, ERRORS, GUESS = range(5)  # what a sweep is for
 NEWTON, DAMPED, LINEAR, SPLIT = range(4)  # kinds of step
 UNGIVEN = 0x7FF8_0000_0007_4F17  # a NaN, as bits, for an entry that a start leaves to the guess
 BAD_START, BAD_COUNT = -2, -3  # in place of the index of a point

@@ -1,5 +1,6 @@
 """Running a problem on one clean curve."""
 
+import contextlib
 import ctypes
 from collections.abc import Callable
 from functools import cache
@@ -65,6 +66,10 @@ def _with_python(
         if first := not views:
             state = np.frombuffer(room.from_address(place), kind).reshape(())
             nodes = state["differences"]
+            if state["task"] == layout.GUESS:  # the fit's first pass will raise whatever the model does
+                with contextlib.suppress(Exception):
+                    fill(problem, table, state["trial"], nodes["above"], nodes["below"], True)
+                return
             views.extend([state, state["trial"], nodes["above"], nodes["below"]])
         if problem.model.kind == "python" and views[0]["going"]:
             fill(problem, table, views[1], views[2], views[3], not first)

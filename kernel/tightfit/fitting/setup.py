@@ -7,6 +7,7 @@ import numpy as np
 
 from ..compiler.front import Model, describe
 from ..core.precision import EPSILON
+from ..models.names import plain
 from .agreement import agrees
 from .arrays import Predictors, predictors
 from .options import checked
@@ -47,7 +48,7 @@ def set_up(
 def examine(function: Any, x: Predictors, hint: Any) -> tuple[Model, Predictors, np.ndarray | None]:
     """The model, its points, and a curve if it had to be called. One of shape (k, N) has k outputs."""
     size = None if hint is None or by_name(hint) else np.size(hint)
-    model = function if type(function) is Model else describe(function, x.values, size, x.shape)
+    model = function if type(function) is Model else describe(plain(function), x.values, size, x.shape)
     example = _example(model, x, hint) if model.kind == "python" else None
     if example is not None and example.shape[1:] == x.values.shape[-1:] and min(example.shape) > 1:
         x = x.repeated(len(example))

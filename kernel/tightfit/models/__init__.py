@@ -1,19 +1,26 @@
-"""Ready models: plain NumPy functions that carry a guess, and so need no start."""
+"""Ready models: NumPy functions that carry a guess, and so need no start. They add."""
 
 from .curves import (
     damped_sine,
     double_exponential,
     exponential,
+    exponential_gaussian,
+    fano,
     gaussian,
     line,
     lorentzian,
+    pixel_spot,
+    power_law,
     pseudo_voigt,
     rabi,
+    randomized_benchmarking,
     resonator,
+    rotated_spot,
     sine,
     spot,
     step,
     stretched_exponential,
+    voigt,
 )
 from .families import peaks, polynomial
 from .guessing import with_guess
@@ -25,17 +32,24 @@ __all__ = [
     "damped_sine",
     "double_exponential",
     "exponential",
+    "exponential_gaussian",
+    "fano",
     "gaussian",
     "line",
     "lorentzian",
     "peaks",
+    "pixel_spot",
     "polynomial",
+    "power_law",
     "pseudo_voigt",
     "rabi",
+    "randomized_benchmarking",
     "resonator",
+    "rotated_spot",
     "sine",
     "spot",
     "step",
     "stretched_exponential",
+    "voigt",
     "with_guess",
 ]

@@ -1,14 +1,21 @@
-import re
-from collections.abc import Callable
+"""Ready models by name, alone or as the terms of a formula."""
 
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from ..compiler.front.formula import NAME, parse
 from . import curves
 from .families import SHAPES, peaks, polynomial
+from .ready import Ready, total
 
-_FIXED = {name: model for name, model in vars(curves).items() if hasattr(model, "guess")}
-NAMES = (*_FIXED, "polynomialN", "peaksN[_lorentzian|_pseudo_voigt][_baselineN]")
+_FIXED = {name: model for name, model in vars(curves).items() if isinstance(model, Ready)}
+NAMES = (*_FIXED, "polynomialN", "peaksN[_SHAPE][_baselineN]")
+_TOKEN = re.compile(rf"[0-9.]+[eE][-+]?[0-9]+|(?P<name>{NAME})(?P<call>\s*\()?|\S")
 
 
-def by_name(name: str) -> Callable[..., curves.Values] | None:
+def by_name(name: str) -> Ready | None:
     """The ready model with this name, or None. `NAMES` lists the forms; a size out of range is a ValueError.
 
     Models with a size have names such as "polynomial3", "peaks2" and "peaks3_lorentzian_baseline1".
@@ -18,3 +25,45 @@ def by_name(name: str) -> Callable[..., curves.Values] | None:
     if found := re.fullmatch(f"peaks([0-9]+)(?:_({'|'.join(SHAPES)}))?(?:_baseline([0-9]+))?", name):
         return peaks(int(found[1]), found[2] or "gaussian", int(found[3] or 0))
     return _FIXED.get(name)
+
+
+def plain(model: Any) -> Any:
+    """The function or the formula that a user's model stands for."""
+    if type(model) is str:
+        model = from_text(model)
+    return model.function if type(model) is Ready else model
+
+
+@lru_cache(maxsize=256)
+def from_text(text: str) -> Ready | str:
+    """A sum such as "gaussian + a*x". A formula with no ready model in it is returned as it is."""
+    models, rest = [], text
+    for model, start, end in _ready_terms(text):
+        models.append(model)
+        rest = rest[:start] + "\0" * (end - start) + rest[end:]
+    if not models:
+        return text
+    rest = re.sub(r"^\s*(y\s*=)?", "+", rest)
+    rest = re.sub(r"\+\s*\0+\s*", "", rest).strip().removeprefix("+").strip()
+    if not rest:
+        return total(*models) if models[1:] else models[0]
+    return total(*models, parse(rest, models[0].predictors, False))
+
+
+def _ready_terms(text: str) -> Iterator[tuple[Ready, int, int]]:
+    """Among the arguments of a function, such a name is a parameter's, as in sin(rabi*x)."""
+    tokens, calls = list(_TOKEN.finditer(text)), []
+    words = ["+", *(token[0] for token in tokens), "+"]
+    for k, token in enumerate(tokens):
+        if token["call"] or token[0] == "(":
+            calls.append(bool(token["call"]))
+        elif token[0] == ")":
+            del calls[-1:]
+        elif token["name"] and not any(calls) and (model := by_name(token[0].lower())):
+            added = words[k] in "+=" and (k < 2 or words[k - 1] not in "*/^<>=!+-") and words[k + 2] in "+-"
+            if calls or not added:
+                raise ValueError(
+                    f"{token[0]} is a ready model, which a formula can only add, as in '{token[0]} + a*x'. "
+                    "If it is a parameter, give it another name"
+                )
+            yield model, *token.span()

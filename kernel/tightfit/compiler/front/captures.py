@@ -18,7 +18,9 @@ def is_jitted(value: Any) -> bool:
 
 
 def python_source(value: Any) -> Any:
-    """The Python function behind `njit` or either `vectorize`. Anything else is returned as it is."""
+    """The function behind `njit`, either `vectorize` or a ready model. Anything else is returned as it is."""
+    if hasattr(type(value), "is_ready_model"):
+        return value.function
     if is_jitted(value):
         return getattr(getattr(value, "_dispatcher", value), "py_func", value)
     return python_source(value.pyfunc) if type(value).__name__ == "vectorize" else value

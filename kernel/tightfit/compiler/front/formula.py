@@ -154,7 +154,6 @@ class _Parser:
         self.comparison()
         if self.tokens[self.at][0] != "end":
             self.unexpected("an operator")
-        check_count(len(self.names))
         return Formula(tuple(self.names), tuple(self.steps), self.text)
 
     def comparison(self) -> None:
@@ -235,7 +234,10 @@ class _Parser:
 
 
 @lru_cache(maxsize=256)
-def parse(text: str, predictors: int) -> Formula:
+def parse(text: str, predictors: int, whole: bool = True) -> Formula:
+    """A formula that is only part of a model needs no parameter."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"the formula has {len(text)} characters, and the limit is {MAX_LENGTH}")
-    return _Parser(text, predictors).formula()
+    formula = _Parser(text, predictors).formula()
+    check_count(len(formula.names) + (not whole))
+    return formula

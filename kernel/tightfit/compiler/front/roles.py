@@ -138,6 +138,16 @@ def _of_tape(tape: Tape, captured: bytes | None) -> Roles:
     return Roles(periods, owners, True, linear, amplitudes, _divisors(values, nodes), even, periodic)
 
 
+def constant_terms(tape: Tape) -> int:
+    """The parameters that are added to the curve, or taken from it, and have no other effect."""
+    values = replay(tape)
+    nodes, exposed = reach(values, needed), set[Node]()
+    for node in reversed(nodes):
+        if node.op not in ("add", "neg") or node in exposed:
+            exposed.update(needed(node))
+    return sum(1 << node.value for node in nodes if node.op == "trial" and node not in exposed)
+
+
 def captures_period(tape: Tape) -> bool:
     """Whether a period depends on the numbers that the model captured, as for an angle in degrees."""
     return any(map(math.isnan, _of_tape(tape, None).periods))

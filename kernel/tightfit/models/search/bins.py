@@ -8,9 +8,9 @@ from ...jit.memory import Pointer, shifted
 from ...jit.records import WIDTH
 from ..forms import Guess, Window
 from .on_lanes import nearest, totals, whole, within
-from .plugs import baseline, bins, new_window, pulses, robust, second, shared
+from .plugs import baseline, bins, delays, firsts, new_window, pulses, robust, second, shared
 from .squares import residual
-from .units import read, rows
+from .units import DELAY, read, rows
 
 
 @kernel
@@ -82,9 +82,9 @@ def _add(cell: Pointer, room: int, columns: int, terms: tuple[float, ...]) -> No
 def condense(s: Guess, middle: float, knee: float) -> None:
     """Let bins stand in for the data, if the form has any. They lengthen from `knee` away from `middle`.
 
-    No part may be placed. A robust fit keeps its points, since a bin would hide an outlier.
+    That is not done once a part is placed. A robust fit keeps its points, since a bin would hide an outlier.
     """
-    if bins() and rows(s) > bins() and (pulses() or not robust()):
+    if bins() and rows(s) > bins() and not s.placed & firsts() and (pulses() or not robust()):
         window, table = new_window(), s.bins
         window.u, window.length = middle, knee
         gather(s, window, 1.0 * whole(bins()), False, table, bins())
@@ -93,4 +93,4 @@ def condense(s: Guess, middle: float, knee: float) -> None:
             for k in range(channels() + 1):
                 level, cell = s.point[baseline() + k] if k < channels() else 0.0, (k + 1) * bins() + i
                 store(table, cell, fma(load(table, cell), scale, level))
-        s.binned = bins()
+        s.binned, s.turns = bins(), s.point[DELAY] if delays() else 0.0

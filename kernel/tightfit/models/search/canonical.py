@@ -7,7 +7,19 @@ from ...jit.kernels import kernel
 from ...jit.lanes import fma
 from ...jit.memory import Pointer, shifted
 from .on_lanes import nearest
-from .plugs import akin, baseline, common, members, offset, positive, steps, waves
+from .plugs import (
+    akin,
+    angles,
+    asymmetries,
+    baseline,
+    common,
+    members,
+    offset,
+    ordered,
+    positive,
+    steps,
+    waves,
+)
 
 
 @kernel
@@ -19,9 +31,13 @@ def canonical(values: Pointer) -> bool:
             changed |= _wave(shifted(values, j))
         elif has(steps(), j) and values[j + 2] < 0:  # s(−u) = 1 − s(u)
             values[j], values[offset()] = -values[j], values[offset()] + values[j]
+        elif has(asymmetries(), j + 3):
+            changed |= _fano(shifted(values, j), shifted(values, offset()))
+        elif has(angles(), j):
+            changed |= _turned(shifted(values, j - 2))
         elif has(positive(), j):
             changed |= _positive(values, j)
-    return sort(values) | changed
+    return (ordered() != 0 and sort(values)) | changed
 
 
 @kernel
@@ -43,6 +59,26 @@ def sort(values: Pointer) -> bool:
 def _positive(values: Pointer, j: int) -> bool:
     negative, values[j] = values[j] < 0, abs(values[j])
     return negative
+
+
+@kernel
+def _fano(values: Pointer, level: Pointer) -> bool:
+    """(q + u)² + (1 − q u)² = (1 + q²)(1 + u²), so the amplitude can be positive."""
+    mirrored, amplitude = _positive(values, 2), values[0]
+    values[3] = q = -values[3] if mirrored else values[3]
+    if amplitude < 0 and q != 0:
+        values[0], values[3], level[0] = -amplitude * q * q, -1 / q, level[0] + amplitude * (1 + q * q)
+    return mirrored or values[0] != amplitude
+
+
+@kernel
+def _turned(values: Pointer) -> bool:
+    """Two widths and an angle. A quarter of a turn trades the widths."""
+    quarters = nearest(values[2] / (0.5 * pi))
+    if quarters != 2 * nearest(0.5 * quarters):
+        values[0], values[1] = values[1], values[0]
+    values[2] = fma(-0.5 * pi, quarters, values[2])
+    return quarters != 0
 
 
 @kernel

@@ -1,8 +1,8 @@
-"""Candidates for decays: time constants in geometric progression, on bins that lengthen with x."""
+"""Candidates for decays and power laws, on bins that lengthen with x."""
 
 from math import inf
 
-from ...core.elementary import exp
+from ...core.elementary import exp, log
 from ...core.matrices import copy, has
 from ...core.plugs import parameters
 from ...jit.kernels import kernel
@@ -10,11 +10,17 @@ from ...jit.lanes import greater, lane, lesser, spread
 from ...jit.linking import only_if
 from ..forms import Guess
 from .bins import condense
-from .plugs import anchored, baseline, decays, members
+from .plugs import anchored, baseline, bases, decays, members
 from .squares import ONCE, choose, enter, propose, refine
 from .units import allowed, first_gap
 
 RUNG = 3.5  # from one time constant to the next
+EXPONENTS = -4.0, -2.0, -1.0, -0.3, 0.3, 1.0, 2.0, 4.0
+
+
+@kernel
+def _gap(s: Guess) -> float:
+    return greater(lesser(first_gap(s), 1 / s.points), 1e-9)
 
 
 @kernel
@@ -44,7 +50,7 @@ def _climb(s: Guess, first: int, tau: float, longest: float) -> None:
 @only_if("form_decays")
 @kernel
 def decay(s: Guess, first: int) -> None:
-    gap = greater(lesser(first_gap(s), 1 / s.points), 1e-9)
+    gap = _gap(s)
     origin = abs(s.low / s.span) if has(anchored(), first) else 0.0
     growing = not has(anchored(), first) and (not s.placed & decays() or allowed(s, first + 1, inf) <= 0)
     condense(s, 0.0, 4 * gap)
@@ -53,6 +59,30 @@ def decay(s: Guess, first: int) -> None:
     if growing:
         _climb(s, first, -0.15, -0.5)
     choose(s)
+
+
+@only_if("form_powers")
+@kernel
+def power(s: Guess, first: int) -> None:
+    condense(s, 0.0, 4 * _gap(s))
+    s.placed |= members(first)
+    for exponent in EXPONENTS:
+        s.point[first + 1] = allowed(s, first + 1, exponent)
+        if s.low > 0 or s.point[first + 1] > 0:
+            propose(s)
+    choose(s)
+
+
+@kernel
+def finish_power(s: Guess, first: int) -> None:
+    s.point[first] *= lane(exp(-s.point[first + 1] * log(spread(s.span))), 0)
+
+
+@kernel
+def finish_decay(s: Guess, first: int) -> None:
+    move_origin(s, first, first + 1)
+    if has(bases(), first + 1):
+        s.point[first + 1] = lane(exp(spread(-1 / (s.span * s.point[first + 1]))), 0) / s.span
 
 
 @kernel

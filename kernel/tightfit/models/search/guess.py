@@ -4,25 +4,29 @@ from math import inf
 
 from ...core.layout import Problem
 from ...core.matrices import copy, has
-from ...core.plugs import channels, new_vector, parameters
+from ...core.plugs import channels, correlated, new_vector, parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, sqrt
-from ...jit.memory import Pointer, present
+from ...jit.memory import Pointer
+from ...jit.records import Members
 from ..forms import Guess
-from .decays import move_origin
+from .decays import finish_decay, finish_power
 from .on_lanes import whole
 from .plugs import (
     alone,
     anchored,
     baseline,
     decays,
+    delays,
     firsts,
     in_model,
     linear,
     members,
     new_search,
     new_table,
+    others,
     peaks,
+    powers,
     pulses,
     resonances,
     robust,
@@ -32,7 +36,7 @@ from .plugs import (
 )
 from .pursuit import several, single
 from .resonances import finish_resonance
-from .squares import FINE, ONCE, ROUGH, refine, scatter
+from .squares import FINE, ONCE, ROUGH, choose, propose, refine, scatter
 from .units import conversion, leeway, survey
 from .waves import band, finish_wave, is_damped
 
@@ -44,7 +48,11 @@ def guess(problem: Problem, start: Pointer) -> float:
     s = new_search()
     s.bins = new_table()
     survey(s, problem)
-    if robust():
+    if others():
+        copy(parameters(), s.point, s.base)
+        propose(s)
+        choose(s)
+    if robust() or others():
         refine(s, FINE)
         copy(parameters(), s.point, s.flat)
         s.first_knee = s.knee
@@ -52,10 +60,10 @@ def guess(problem: Problem, start: Pointer) -> float:
         single(s)
     else:
         several(s)
-    threshold = _threshold(s)
-    if parameters() > baseline() + channels() and not (
-        present(problem.whitener) or _stands_out(s, threshold)
-    ):
+    sought = peaks() if peaks() else firsts()  # whatever else is in a sum with peaks is their background
+    flat = sought == firsts() and not others() and parameters() == baseline() + 1
+    threshold = _threshold(s, sought)
+    if not (flat or correlated() or _stands_out(s, sought, threshold)):
         threshold = inf
     _finish(s)
     for j in range(parameters()):
@@ -80,7 +88,9 @@ def _finish(s: Guess) -> None:
         if has(waves(), first):
             finish_wave(s, first)
         elif has(decays() & ~anchored(), first):
-            move_origin(s, first, first + 1)
+            finish_decay(s, first)
+        elif has(powers(), first):
+            finish_power(s, first)
         elif has(resonances(), first):
             finish_resonance(s)
     for first in range(baseline(), parameters() if channels() == 1 else 0):  # Horner's scheme, to x = 0
@@ -101,7 +111,7 @@ def _chances(s: Guess, first: int) -> float:
     if has(waves(), first):
         low, high = band(s, first)
         return 2 + (high - low) * (9.0 if is_damped(first) else 3.0)
-    if has(decays(), first):
+    if has(decays() | powers(), first):
         return 5.0 if has(anchored(), first) else 3.0
     if has(steps(), first):
         return 2 + 3 * sqrt(sqrt(sites))
@@ -111,31 +121,33 @@ def _chances(s: Guess, first: int) -> float:
 
 
 @kernel
-def _stands_out(s: Guess, threshold: float) -> bool:
-    """From a baseline that is not flat, and so could make a fit significant by itself."""
+def _stands_out(s: Guess, sought: Members, threshold: float) -> bool:
+    """From a background that is not flat, and so could make a fit significant by itself."""
     found = new_vector()
     copy(parameters(), s.point, found)
-    dof, settings = s.points - whole(parameters()), s.problem.settings
+    dof, settings = s.points * channels() - whole(parameters()), s.problem.settings
     s.binned = 0
     cost = refine(s, ONCE)
     noise = scatter(s) if robust() else greater(cost, 0.0)
     variance = settings.unit / (s.height * s.height) if settings.absolute else noise / dof
-    copy(parameters(), s.flat, s.point)
-    s.placed = 0
-    gain = refine(s, ROUGH) - cost
+    if sought == firsts():
+        copy(parameters(), s.flat, s.point)
+    for first in range(baseline()):
+        s.placed &= ~members(first) | delays() if has(sought, first) else -1
+    gain = refine(s, ROUGH if sought == firsts() else FINE) - cost
     copy(parameters(), found, s.point)
     return not gain < threshold * threshold * variance
 
 
 @kernel
-def _threshold(s: Guess) -> float:
+def _threshold(s: Guess, sought: Members) -> float:
     """The significance that noise seldom reaches, or 0 if nothing was sought.
 
     Twice the logarithm of the likelihood ratio is z² if the noise is known, and dof log(1 + z²/dof) if not.
     """
     chances = 1.0
     for first in range(baseline()):
-        chances *= _chances(s, first) if has(firsts(), first) else 1.0
+        chances *= _chances(s, first) if has(sought, first) else 1.0
     root, dof = RARITY * chances, greater(s.points * channels() - whole(parameters()), 1.0)
     for _ in range(8):
         root = sqrt(root)

@@ -1,6 +1,6 @@
 """NumPy's functions as a guess needs them: on lanes, and quick rather than exact. And a few across lanes."""
 
-from math import factorial, pi
+from math import factorial, log, pi
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,44 @@ import numpy as np
 from ...core import elementary
 from ...core.data import pairs
 from ...jit.kernels import kernel
-from ...jit.lanes import Lanes, evens, fma, greater, lane, lesser, odds, polynomial, spread, sqrt, with_lane
+from ...jit.lanes import (
+    Lanes,
+    copysign,
+    evens,
+    fma,
+    greater,
+    lane,
+    lesser,
+    odds,
+    polynomial,
+    spread,
+    sqrt,
+    where,
+    with_lane,
+)
 from ...jit.records import WIDTH
 
-__all__ = ["exp", "pi", "power", "sin", "sqrt", "square", "tanh"]  # what a ready curve may ask of `np`
+# What a ready curve may ask of `np`, and of SciPy.
+__all__ = [
+    "cos",
+    "erfcx",
+    "exp",
+    "minimum",
+    "pi",
+    "power",
+    "sign",
+    "sin",
+    "sqrt",
+    "square",
+    "tanh",
+    "voigt_profile",
+    "where",
+]
+minimum = lesser
 
 whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
 ROUNDER = 1.5 * 2**52  # a sum of this size has no bits left for a fraction
+_LN2, _ROOT_PI = log(2), pi**0.5
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
 _COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))
 
@@ -52,6 +83,31 @@ def phasor(turns: Lanes) -> tuple[Lanes, Lanes]:
 @kernel
 def sin(x: Lanes) -> Lanes:
     return phasor(x * (0.5 / pi))[1]
+
+
+@kernel
+def cos(x: Lanes) -> Lanes:
+    return phasor(x * (0.5 / pi))[0]
+
+
+@kernel
+def sign(x: Lanes) -> Lanes:
+    return copysign(1.0, x)
+
+
+@kernel
+def erfcx(x: Lanes) -> Lanes:
+    """To 1% for x ≥ 0. It has the right value and slope at 0, and the right tail."""
+    return 1.0 / fma(x, 2 / _ROOT_PI, sqrt(fma(square(_ROOT_PI - 2 / _ROOT_PI), x * x, 1.0)))
+
+
+@kernel
+def voigt_profile(x: Lanes, sigma: float, gamma: float) -> Lanes:
+    """To 1%: the width of Olivero and Longbothum, and the mixture of Thompson, Cox and Hastings."""
+    half = 0.5346 * gamma + sqrt(0.2166 * gamma * gamma + 2 * _LN2 * sigma * sigma)
+    ratio, t = gamma / half, square(x * (1 / half))
+    share = ratio * (1.36603 + ratio * (0.11116 * ratio - 0.47719))
+    return (share / pi / (1.0 + t) + (1 - share) * sqrt(_LN2 / pi) * exp(-_LN2 * t)) * (1 / half)
 
 
 @kernel

@@ -1,26 +1,31 @@
 """Candidates for peaks and steps."""
 
+from math import inf, pi
+
 from ...core.matrices import has
 from ...jit.kernels import kernel
-from ...jit.lanes import fma, greater, sqrt
+from ...jit.lanes import fma, greater, lesser, sqrt
 from ...jit.linking import only_if
 from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, locate, other_sign
 from .on_lanes import whole
-from .plugs import alone, baseline, lengths, members, places, second
-from .squares import choose, propose
-from .units import allowed, bounded, sign_of
+from .plugs import alone, angles, asymmetries, baseline, lengths, members, places, second, tails
+from .squares import FAIR, FINE, choose, improve, propose, withdraw
+from .units import allowed, bounded, leeway, sign_of
 
 FILL = 0.72  # the mean height of a peak in its box
-STEPS = 7  # candidates
+STEPS, ANGLES = 7, 8  # candidates
+SKEWS = 0.3, 0.9, 2.5
 
 
 @kernel
 def _in_box(s: Guess, first: int, sign: float) -> None:
-    locate(s, first + 1, sign_of(s, first, sign))
+    locate(s, first + 1, sign if members(first) & asymmetries() else sign_of(s, first, sign))
     box, points = s.box, greater(s.share * s.points, 1.0)
     widening = greater(1 / BOX, 0.6 / (sqrt(points) if second() else points))  # lest it fall between points
+    if members(first) & lengths() & ~tails() == 12 << first:  # a Voigt has two widths to share it
+        widening *= 0.6
     for j in range(first + 1, baseline()):
         if has(members(first), j):
             middle, length = (box.v, box.depth) if has(second(), j) else (box.u, box.length)
@@ -31,11 +36,65 @@ def _in_box(s: Guess, first: int, sign: float) -> None:
     s.placed |= members(first)
 
 
+@kernel
+def _skew(s: Guess, first: int) -> None:
+    """A tail or an asymmetry draws the box away from the center. Only a fit can tell to which side."""
+    middle, length, last = s.box.u, s.box.length, first + 3
+    withdraw(s, first)
+    condense(s, middle, length)
+    s.placed |= members(first)
+    for side in (1.0, -1.0):
+        for skew in SKEWS:
+            for width in (0.15, 0.4):
+                for shift in (-0.5, 0.0, 0.5):
+                    s.point[first + 1] = allowed(s, first + 1, fma(shift, length, middle))
+                    s.point[first + 2] = allowed(s, first + 2, width * length)
+                    s.point[last] = allowed(
+                        s, last, side * skew * (0.5 * length if has(tails(), last) else 1.0)
+                    )
+                    propose(s)
+        choose(s)
+        improve(s, FINE, 1.0)
+
+
+@kernel
+def _turn(s: Guess, first: int) -> None:
+    """A long spot at angles through half a turn. If its shape is limited, it is tried crosswise too."""
+    size, last = sqrt(s.point[first + 3] * s.point[first + 4]), first + 5
+    low = allowed(s, last, lesser(-0.5 * pi, allowed(s, last, inf) - pi))
+    spacing = leeway(s, last, low, low + pi) / ANGLES
+    for stretch in (1.5, 1 / 1.5):
+        for k in range(ANGLES):
+            s.point[first + 1], s.point[first + 2] = (
+                allowed(s, first + 1, s.box.u),
+                allowed(s, first + 2, s.box.v),
+            )
+            s.point[first + 3] = allowed(s, first + 3, size * stretch)
+            s.point[first + 4] = allowed(s, first + 4, size / stretch)
+            s.point[last] = fma(whole(k) + 0.5, spacing, low)
+            propose(s)
+        choose(s)
+        improve(s, FAIR, 1.0)
+        if leeway(s, first + 3, 0.0, 9.0) + leeway(s, first + 4, 0.0, 9.0) == 18 and spacing * ANGLES > 3:
+            break
+    for quarter in (0.5 * pi, -0.5 * pi):
+        if allowed(s, last, s.best[last] + quarter) == s.best[last] + quarter and stretch < 1:
+            s.point[first + 3] = allowed(s, first + 3, s.best[first + 4])
+            s.point[first + 4] = allowed(s, first + 4, s.best[first + 3])
+            s.point[last] += quarter
+            improve(s, FAIR, 1.0)
+
+
 @only_if("form_peaks")
 @kernel
 def peak(s: Guess, first: int, sign: float) -> float:
     _in_box(s, first, sign)
-    return other_sign(s, first)
+    other = other_sign(s, first)
+    if members(first) & (tails() | asymmetries()):
+        _skew(s, first)
+    elif members(first) & angles():
+        _turn(s, first)
+    return other
 
 
 @only_if("form_steps")

@@ -3,18 +3,38 @@
 from math import inf
 
 from ...core.data import total
+from ...core.plugs import channels
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import Lanes, fma, greater, lane, load, some, spread, store, where
+from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, some, spread, store, where
 from ...jit.memory import Pointer, stack
 from ...jit.records import WIDTH
 from ..forms import Guess
 from .on_lanes import ladder, least, nearest, phasor, whole, within
 from .squares import residual
+from .units import first_gap, read
 
 MOST_ROWS = 128
 ROW = 2 * WIDTH  # a row holds eight complex numbers, the real parts first
 SCRATCH = MOST_ROWS * ROW
+SPARSEST = 16  # a grid with more sites than this to a point is taken for the resolution of a clock
 FINENESS = 2.0  # frequencies to a cycle in the window
+
+
+@kernel
+def sample(s: Guess) -> bool:
+    """Set the rate, and say whether it is that of a grid that the points lie on. If not, it is their mean."""
+    gaps, repeats = spread(first_gap(s)), spread(0.0)
+    for i in range(0, s.problem.count - 1, WIDTH):
+        here, ahead = read(s, i, 0), read(s, i + 1, 0)
+        gap = where((here[3] > 0.0) & (ahead[3] > 0.0), abs(ahead[0] - here[0]), 1.0)
+        gaps, repeats = where(gap > 0.0, lesser(gap, gaps), gaps), where(gap == 0.0, repeats + 1.0, repeats)
+    sites = nearest(1 / least(gaps))
+    on_grid = 1 <= sites <= SPARSEST * s.points
+    for i in range(0, s.problem.count, WIDTH):
+        site = read(s, i, 0)[0] * sites
+        on_grid &= not some(abs(site - nearest(site)) > 0.1)
+    s.rate = sites if on_grid else greater(s.points - total(repeats) - 1, 1.0)
+    return on_grid
 
 
 @outlined
@@ -47,7 +67,7 @@ def strongest(s: Guess, length: float, low: float, high: float) -> tuple[float, 
                 turns, digit = turns - digit, 0.5 * digit
             turns += digit
     highest = -least(-powers)
-    return least(where(powers == highest, frequencies, inf)), 2 * highest / variance
+    return least(where(powers == highest, frequencies, inf)), 2 / channels() * highest / variance
 
 
 @kernel
@@ -59,12 +79,19 @@ def _fold(s: Guess, length: float, tick: float, shifts: Lanes, rows: Pointer, si
     for i in range(0, s.problem.count, WIDTH):
         u, _, r, w = residual(s, i, 0)
         w = where(u <= length, w, 0.0)
+        other = residual(s, i, 1)[2] if channels() == 2 else spread(0.0)
         pull, ticks = w * r, within(fma(u, 1 / tick, 0.5), 0.0, 2e9)
-        weight, cost = weight + w, fma(pull, r, cost)
+        weight, cost = weight + w, fma(pull, r, fma(w * other, other, cost))
         for k in range(WIDTH if some(w > 0.0) else 0):
             row, (cosine, sine) = whole(lane(ticks, k)) * ROW & size - 1, phasor(shifts * lane(u, k))
-            store(rows, row, fma(cosine, lane(pull, k), load(rows, row)))
-            store(rows, row + WIDTH, fma(sine, -lane(pull, k), load(rows, row + WIDTH)))
+            real, imaginary = load(rows, row), load(rows, row + WIDTH)
+            if channels() == 2:
+                real, imaginary = (
+                    fma(sine, lane(w * other, k), real),
+                    fma(cosine, lane(w * other, k), imaginary),
+                )
+            store(rows, row, fma(cosine, lane(pull, k), real))
+            store(rows, row + WIDTH, fma(sine, -lane(pull, k), imaginary))
     return total(weight) * total(cost)
 
 

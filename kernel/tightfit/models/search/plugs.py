@@ -20,14 +20,17 @@ def _form(name: str) -> Any:
 
 
 firsts, baseline, offset = _form("firsts"), _form("baseline"), _form("offset")
-peaks, steps, pulses, resonances, decays, waves = map(_form, forms.KINDS)
-linear, places, widths, lengths, rates, fractions, positive = map(_form, forms.ROLES)
+peaks, steps, pulses, resonances, decays, powers, waves = map(_form, forms.KINDS)
+linear, places, widths, lengths, rates, positive, *_rare = map(_form, forms.ROLES)
+fractions, bases, tails, asymmetries, angles, delays = _rare
+others, own = _form("others"), _form("own")  # whether the user has a part, and its parameters
+ordered = _form("ordered")
 second = _form("second")  # those of the second axis, if there is one
 anchored = _form("anchored")  # the parts whose shape depends on where x = 0 is
 alone, bins = _form("alone"), _form("bins")  # whether there is one part on a constant
 
 shape = external("tightfit.shape", lanes(int64, lanes, lanes, floats))  # of a part, at u and v
-shared = only_if("form_firsts")  # for a kernel that is linked in once, however many kinds call it
+shared = only_if("form_baseline")  # for a kernel that is linked in once, however many kinds call it
 
 equations_length = constant("Equations")
 new_search = allocator(RecordType(forms.Guess), "Guess")
@@ -45,20 +48,17 @@ def robust() -> bool:
 @kernel
 def members(first: int) -> Members:
     """The parameters of the part that begins there."""
-    later = (firsts() | 1 << baseline()) & -2 << first
+    later = (firsts() | own() | 1 << baseline()) & -2 << first
     return (later & -later) - (1 << first)
 
 
 @kernel
 def akin(first: int, other: int) -> bool:
     """Whether two parts could trade their features."""
-    pair = 1 << first | 1 << other
-    return (
-        peaks() & pair == pair
-        or decays() & pair == pair
-        or waves() & pair == pair
-        or (steps() & pair == pair or pulses() & pair == pair)
-    )
+    pair, same = 1 << first | 1 << other, False
+    for kind in (peaks(), steps(), pulses(), decays(), powers(), waves()):
+        same |= kind & pair == pair
+    return same
 
 
 @kernel

@@ -13,20 +13,27 @@ from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, WIDE, remains
 from .canonical import sort
-from .decays import decay
+from .decays import decay, power
 from .peaks import peak, step
 from .plugs import (
     akin,
+    asymmetries,
     baseline,
     common,
     decays,
     firsts,
     members,
+    others,
+    own,
     peaks,
+    powers,
     pulses,
+    resonances,
     robust,
+    second,
     shared,
     steps,
+    tails,
     waves,
     widths,
 )
@@ -59,6 +66,8 @@ def seat(s: Guess, first: int, sign: float) -> float:
         other = rabi(s, first, sign)
     elif has(decays(), first):
         decay(s, first)
+    elif has(powers(), first):
+        power(s, first)
     elif has(waves(), first):
         sine(s, first)
     else:
@@ -80,7 +89,7 @@ def single(s: Guess) -> None:
     other = seat(s, 0, 0.0)
     if other or (peaks() and likelihood() != NORMAL):
         improve(s, FINE, 1.0)
-    elif not peaks() | pulses():
+    elif not peaks() | pulses() | resonances():
         refine(s, ROUGH)
     if other:
         _restart(s)
@@ -92,7 +101,7 @@ def single(s: Guess) -> None:
 def _tether(s: Guess, first: int) -> None:
     """The center of a peak that has a start may move a little, so as to leave no false peaks behind."""
     center = first + 1
-    if has(peaks(), first) and s.given[center] == s.given[center]:
+    if has(peaks(), first) and not second() and s.given[center] == s.given[center]:
         s.lower[center] = s.given[center] - 1.5 * s.point[center + 1]
         s.upper[center] = s.given[center] + 1.5 * s.point[center + 1]
 
@@ -138,12 +147,12 @@ def _split(s: Guess, new: int) -> None:
 def _pursue(s: Guess, sign: float, split: bool, backwards: bool, tolerance: float) -> None:
     _restart(s)
     while firsts() & ~s.placed:
-        if s.placed or parameters() > baseline() + 1:
+        if s.placed or (parameters() > baseline() + 1 and not others()):
             refine(s, FINE if tolerance == FINE else ONCE)
         first = _next(s, backwards)
         seat(s, first, sign)
         _tether(s, first)
-        if split and has(peaks(), first):
+        if split and has(peaks(), first) and not second():
             _split(s, first)
     improve(s, tolerance, 1.001)
 
@@ -168,8 +177,8 @@ def _pursue_all(s: Guess) -> None:
 @kernel
 def _doubtful(s: Guess) -> bool:
     """Whether parts may be standing in for each other, or a peak may have been missed."""
-    if firsts() != peaks():
-        return firsts() != decays()
+    if firsts() != peaks() or others() | tails() | asymmetries() or second():
+        return firsts() != decays() or others() != 0
     lowest = inf
     for first in range(baseline()):
         if has(firsts(), first):
@@ -182,7 +191,13 @@ def _doubtful(s: Guess) -> bool:
 @kernel
 def _assign(s: Guess) -> None:
     """Hand out the features from left to right. If the fit is told otherwise, search again as it is told."""
-    sort(s.best)
+    if sort(s.best) and tails() | asymmetries():  # such a shape must be sought anew, in its new place
+        for first in range(baseline()):
+            if has(peaks(), first):
+                s.lower[first + 1] = s.best[first + 1] - 1.5 * s.best[first + 2]
+                s.upper[first + 1] = s.best[first + 1] + 1.5 * s.best[first + 2]
+        copy(parameters(), s.best, s.point)
+        _pursue_all(s)
     copy(parameters(), s.best, s.point)
     told = False
     for j in range(baseline()):
@@ -206,7 +221,8 @@ def _assign(s: Guess) -> None:
 def several(s: Guess) -> None:
     """Find the parts as if nothing were said of them, on bins unless that leaves a doubt."""
     for j in range(baseline()):
-        release(s, j)
+        if not has(own(), j):
+            release(s, j)
     if peaks():
         condense(s, 0.0, 1e3)
     _pursue(s, 0.0, False, False, ROUGH if peaks() else FAIR)

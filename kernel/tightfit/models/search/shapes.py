@@ -11,6 +11,7 @@ from ...jit.lanes import Lanes
 from ...jit.memory import Pointer
 from .. import curves
 from ..forms import own_names
+from ..ready import Ready
 from . import on_lanes, resonances, waves
 
 Shape = Callable[[int, Lanes, Lanes, Pointer], Lanes]
@@ -19,7 +20,7 @@ REPHRASED = {"sine": waves.wave, "damped_sine": waves.damped_wave, "resonator": 
 
 
 def __getattr__(names: str) -> Shape:
-    if not all(hasattr(vars(curves).get(name), "kind") for name in names.split("+")):
+    if not all(isinstance(vars(curves).get(name), Ready) for name in names.split("+")):
         raise AttributeError(names)
     firsts: dict[str, int] = {}
     first = 0
@@ -45,8 +46,9 @@ def _own(name: str) -> Shape:
     """The curve's own code with no offset, and with `on_lanes` for NumPy."""
     if name in REPHRASED:
         return REPHRASED[name]
-    curve = getattr(curves, name)
-    f: Any = kernel(FunctionType(curve.__code__, curve.__globals__ | {"np": on_lanes}))
+    curve = getattr(curves, name).function
+    quick = {"np": on_lanes, "erfcx": on_lanes.erfcx, "voigt_profile": on_lanes.voigt_profile}
+    f: Any = kernel(FunctionType(curve.__code__, curve.__globals__ | quick))
 
     def of_two(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
         return f(u, p[0], p[1], -0.0)
@@ -60,4 +62,7 @@ def _own(name: str) -> Shape:
     def of_five(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
         return f((u, v), p[0], p[1], p[2], p[3], p[4], -0.0)
 
-    return kernel((of_two, of_three, of_four, of_five)[len(own_names(curve)) - 2])
+    def of_six(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
+        return f((u, v), p[0], p[1], p[2], p[3], p[4], p[5], -0.0)
+
+    return kernel((of_two, of_three, of_four, of_five, of_six)[len(own_names(curve)) - 2])

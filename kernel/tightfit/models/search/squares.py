@@ -3,7 +3,7 @@
 Both keep to the bounds. With a robust loss they clip the residuals, as Huber's loss does.
 """
 
-from math import inf
+from math import inf, tau
 
 from ...core.matrices import at, backward, copy, factorise, forward, has
 from ...core.plugs import channels, new_vector, parameters
@@ -14,9 +14,12 @@ from ...jit.memory import Pointer, as_floats, shifted, stack
 from ...jit.records import WIDTH, Members
 from ..forms import Equations, Guess
 from .on_lanes import totals, whole, within
+from .own import own_part
 from .plugs import (
     anchored,
+    angles,
     baseline,
+    delays,
     equations_length,
     firsts,
     fractions,
@@ -26,6 +29,8 @@ from .plugs import (
     new_equations,
     new_slopes,
     new_sums,
+    others,
+    own,
     places,
     rates,
     robust,
@@ -34,7 +39,7 @@ from .plugs import (
     shared,
     widths,
 )
-from .units import read, rows
+from .units import DELAY, read, rows
 
 LARGEST_PART = 6  # in parameters
 NUDGE = 1e-7  # of forward differences
@@ -46,28 +51,30 @@ ONCE, ROUGH, FAIR, FINE = 1.0, 0.1, 0.03, 0.002
 
 @unrolled
 def _part(s: Guess, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
-    p, moved, own = shifted(s.point, first), stack(LARGEST_PART), members(first) >> first
+    p, moved, mine = shifted(s.point, first), stack(LARGEST_PART), members(first) >> first
     u = u + s.low / s.span if has(anchored(), first) else u
     here = shape(first, u, v, p)
     for k in range(LARGEST_PART):
         j = first + k
-        if has(own, k) and has(wanted & widths(), j):  # to widen is to move in proportion to the distance
+        if has(mine, k) and has(wanted & widths(), j):  # to widen is to move in proportion to the distance
             center = j - (2 if second() else 1)
             slopes[j] = slopes[center] * ((v if has(second(), j) else u) - s.point[center]) * (1 / p[k])
-        elif has(own, k) and has(wanted, j):
+        elif has(mine, k) and has(wanted, j):
             step = 1.0 if has(linear(), j) else NUDGE
             for m in range(LARGEST_PART):
-                moved[m] = p[m] + step if m == k else p[m] if has(own, m) else 0.0
+                moved[m] = p[m] + step if m == k else p[m] if has(mine, m) else 0.0
             slopes[j] = (shape(first, u, v, moved) - here) * (1 / step)
     return here
 
 
 @unrolled
-def _curve(s: Guess, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
+def _curve(s: Guess, i: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
     """The parts that are placed, on the baseline. `slopes` takes the derivatives that are wanted."""
     value, term = spread(0.0), spread(1.0)
     for j in range(baseline() if wanted else 0):
         slopes[j] = spread(0.0)
+    if others():
+        value = own_part(s, i, slopes)
     for first in range(baseline()):
         if has(firsts(), first) and has(s.placed, first):
             value += _part(s, first, u, v, wanted, slopes)
@@ -88,14 +95,16 @@ def _clipped(s: Guess, r: Lanes, w: Lanes) -> Lanes:
 def residual(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """As `read`, with the residual in place of y."""
     u, v, y, w = read(s, i, channel)
-    return u, v, _clipped(s, y - _curve(s, u, v, 0, as_lanes(s.point)), w), w
+    return u, v, _clipped(s, y - _curve(s, i, u, v, 0, new_slopes()), w), w
 
 
 @unrolled
 def _add(s: Guess, i: int, wanted: Members, sums: Equations, slopes: Pointer) -> None:
     for channel in range(channels()):
         u, v, y, w = read(s, i, channel)
-        r = y - _curve(s, u, v, wanted, slopes)
+        r = y - _curve(s, i, u, v, wanted, slopes)
+        if wanted & delays():  # it turns the data, as if it turned the curve back
+            slopes[DELAY] = (-tau if channel else tau) * (u - 0.5) * _curve(s, i, u, 1.0 - v, 0, slopes)
         pull = _clipped(s, r, w)
         force = w * pull
         sums.cost = fma(force, r + r - pull, sums.cost)
@@ -144,32 +153,35 @@ def _reachable(s: Guess, j: int, end: float) -> float:
         end = within(end, lesser(0.5 * p, 2 * p), greater(0.5 * p, 2 * p))
     elif has(places(), j):
         end = within(end, lesser(p, -1.0), greater(p, 2.0))
+    elif has(angles(), j):
+        end = within(end, p - 0.5, p + 0.5)
     elif has(fractions(), j):
         end = within(end, 0.0, 1.0)
     return within(end, s.lower[j], s.upper[j])
 
 
-@kernel
-def _step(s: Guess, here: Equations, held: Members, damping: float) -> float:
+@shared
+@outlined
+def marquardt(s: Guess, here: Equations, held: Members, damping: float) -> float:
     """Take Marquardt's step, and give the fall in cost that it predicts.
 
     The first parameter to reach its limit is held there, and the rest are solved again.
     """
-    n, work, step, fall = parameters(), new_equations(), new_vector(), 0.0
+    n, work, change, fall = parameters(), new_equations(), new_vector(), 0.0
     copy(n, here.gradient, work.gradient)
     while True:
         for j in range(n):
             work.curvature[at(j, j)] = fma(here.curvature[at(j, j)], 1 + damping, 1e-200)
         factorise(n, here.curvature, held, 0.0, work.curvature)
-        copy(n, work.gradient, step)
-        rest = forward(n, work.curvature, step)
-        backward(n, work.curvature, step)
+        copy(n, work.gradient, change)
+        rest = forward(n, work.curvature, change)
+        backward(n, work.curvature, change)
         stopped, worst, move = -1, 1.0, 0.0
         for j in range(n):
             p = s.point[j]
-            end = _reachable(s, j, p + step[j])
-            if end != p + step[j] and not has(held, j) and (stopped < 0 or (end - p) / step[j] < worst):
-                stopped, worst, move = j, (end - p) / step[j], end - p
+            end = _reachable(s, j, p + change[j])
+            if end != p + change[j] and not has(held, j) and (stopped < 0 or (end - p) / change[j] < worst):
+                stopped, worst, move = j, (end - p) / change[j], end - p
         if stopped < 0:
             break
         fall += move * (2 * work.gradient[stopped] - move * here.curvature[at(stopped, stopped)])
@@ -178,24 +190,24 @@ def _step(s: Guess, here: Equations, held: Members, damping: float) -> float:
         s.point[stopped] += move
         held |= 1 << stopped
     for j in range(n):
-        s.point[j] += step[j]
+        s.point[j] += change[j]
     return fall + rest
 
 
 @kernel
 def _unplaced(s: Guess) -> Members:
-    return ~s.placed & (1 << baseline()) - 1
+    return ~s.placed & ~own() & (1 << baseline()) - 1
 
 
 @shared
 @outlined
 def propose(s: Guess) -> None:
     """Score the candidate in `s.point`, with its linear parameters solved. The best is `s.chosen`."""
-    here = new_equations()
+    here, solved = new_equations(), linear() | own() & s.problem.settings.linear
     for j in range(parameters()):
-        s.point[j] = s.base[j] if has(linear(), j) else s.point[j]
-    _sweep(s, linear(), here)
-    enter(s, here.cost - _step(s, here, ~linear() | _unplaced(s), 1e-9))
+        s.point[j] = s.base[j] if has(linear() | own(), j) else s.point[j]
+    _sweep(s, linear() | own(), here)
+    enter(s, here.cost - marquardt(s, here, ~solved | _unplaced(s), 1e-9))
 
 
 @kernel
@@ -237,7 +249,7 @@ def refine(s: Guess, tolerance: float) -> float:
             damping = greater(10 * damping, 0.03)
         else:
             break
-        fall = _step(s, here, _unplaced(s), damping)
+        fall = marquardt(s, here, _unplaced(s), damping)
         done = not fall > (FINE if robust() else tolerance) * here.cost
         knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + 1e-100
         if robust() and knee < (0.9 if done else 0.5) * s.knee:

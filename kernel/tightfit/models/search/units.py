@@ -6,29 +6,38 @@ Positions u and v run from 0 to 1 and y is at most 1 in size, so that the user's
 from math import inf, nan
 
 from ...core.data import measured, total, weights
+from ...core.elementary import log
 from ...core.layout import BINOMIAL, POISSON, Problem
 from ...core.matrices import has
-from ...core.plugs import channels, likelihood, parameters
+from ...core.plugs import channels, correlated, likelihood, parameters
 from ...jit.kernels import kernel
-from ...jit.lanes import Lanes, fma, greater, lesser, load, load_some, spread, where
+from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, where, with_lane
 from ...jit.records import WIDTH
 from ..forms import Guess
-from .on_lanes import least, within
+from .on_lanes import least, phasor, within
 from .plugs import (
     anchored,
+    angles,
+    asymmetries,
     baseline,
+    bases,
     bins,
     decays,
+    delays,
     in_model,
     lengths,
     linear,
+    own,
     places,
+    powers,
     pulses,
     rates,
+    resonances,
     second,
     waves,
 )
 
+DELAY = 4  # its place
 PSEUDO = 2.0  # counts added to each outcome for its variance, as by Agresti and Coull
 
 
@@ -39,13 +48,24 @@ def rows(s: Guess) -> int:
 
 @kernel
 def read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """u, v, y and the weight of eight points. Of complex data, v is the channel."""
+    """u, v, y and the weight of eight points. Of complex data, v is the channel and the delay is undone."""
+    u, v, y, w = _read(s, i, channel)
+    if delays():
+        cosine, sine = phasor((s.point[DELAY] - s.turns if s.binned else s.point[DELAY]) * (u - 0.5))
+        y = fma(cosine, y, (sine if channel else -sine) * _read(s, i, 1 - channel)[2])
+    return u, v, y, w
+
+
+@kernel
+def _read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     problem, v = s.problem, spread(1.0 if channel else 0.0)
     if bins() and s.binned:
         u, y = load(s.bins, (1 + channels()) * bins() + i), load(s.bins, (1 + channel) * bins() + i)
         return u, v, y, load(s.bins, i)
     y, w = measured(problem.y, problem.count - i, i, channel), weights(problem, i)
     kept = w > 0.0
+    for k in range(min(WIDTH, problem.count - i) if correlated() else 0):  # by the diagonal of the whitener
+        w = with_lane(w, k, lane(w, k) * problem.whitener[(i + k) * (problem.count + 1)] ** 2)
     if likelihood() == POISSON or likelihood() == BINOMIAL:
         variance = y + 2 * PSEUDO
         if likelihood() == BINOMIAL:
@@ -75,25 +95,32 @@ def survey(s: Guess, problem: Problem) -> None:
     highs = highs_v = spread(-inf)
     sums = imaginary = weight = points = heights = spread(0.0)
     for i in range(0, problem.count, WIDTH):
-        u, v, y, w = read(s, i, 0)
+        u, v, y, w = _read(s, i, 0)
         kept = w > 0.0
         lows, highs = where(kept, lesser(u, lows), lows), where(kept, greater(u, highs), highs)
         if second():
             lows_v = where(kept, lesser(v, lows_v), lows_v)
             highs_v = where(kept, greater(v, highs_v), highs_v)
         if channels() == 2:
-            other = read(s, i, 1)[2]
+            other = _read(s, i, 1)[2]
             imaginary, heights = fma(w, other, imaginary), greater(abs(other), heights)
         sums, heights = fma(w, y, sums), greater(abs(y), heights)
         weight, points = weight + w, where(kept, points + 1.0, points)
     s.low, s.span = _extent(lows, highs)
     if second():
         s.low_v, s.span_v = _extent(lows_v, highs_v)
+    if angles():
+        s.span = s.span_v = greater(s.span, s.span_v)
     s.height, s.points, s.weight = greater(-least(-heights), 1e-300), total(points), total(weight)
     for j in range(parameters()):
         tell(s, j)
+        s.tabled[j] = nan
         mean = total(sums) if j == baseline() else total(imaginary) if j == baseline() + 1 else 0.0
-        mean = bounded(s, j, mean / (s.weight * s.height)) if j >= baseline() else 0.0
+        mean = mean / (s.weight * s.height) if j >= baseline() else 0.0
+        if j >= baseline() and not asymmetries():  # far from a Fano line, the level is not its offset
+            mean = bounded(s, j, mean)
+        if has(own(), j):
+            mean = bounded(s, j, problem.settings.default[j])
         s.point[j] = s.flat[j] = s.best[j] = s.chosen[j] = mean
 
 
@@ -104,7 +131,7 @@ def conversion(s: Guess, j: int) -> tuple[float, float]:
     unit = s.height if has(linear(), j) else 1.0
     for _ in range(baseline(), j if channels() == 1 else 0):
         unit /= span
-    unit = span if has(places() | lengths(), j) else 1 / span if has(rates(), j) else unit
+    unit = span if has(places() | lengths(), j) else 1 / span if has(rates() | delays(), j) else unit
     return low if has(places(), j) else 0.0, unit
 
 
@@ -114,11 +141,22 @@ def tell(s: Guess, j: int) -> None:
     zero, unit = conversion(s, j)
     impose(s, j, zero, unit)
     moved = s.low != 0  # the model refers to x = 0, and the search to the first point
-    if has(waves() | waves() << 2, j) or (moved and baseline() <= j < parameters() - channels()):
+    turned = waves() | waves() << 2 | (linear() if resonances() else 0)
+    if has(turned, j) or (moved and baseline() <= j < parameters() - 1):
         release(s, j)
-    elif moved and has(decays() & ~anchored(), j):
+    elif has(bases(), j):
+        lower, upper = allowed(s, j, -inf) * unit, allowed(s, j, inf) * unit
+        release(s, j)
+        s.lower[j] = _lifetime(lower) / unit if lower > 0 and lower != 1 else 0.0 if upper <= 1 else -inf
+        s.upper[j] = _lifetime(upper) / unit if 0 < upper < 1 or lower > 1 else inf
+    elif has(powers(), j) or (moved and has(decays() & ~anchored(), j)):
         sign = sign_of(s, j, 0.0)
         s.lower[j], s.upper[j], s.given[j] = where(sign > 0, 0.0, -inf), where(sign < 0, 0.0, inf), nan
+
+
+@kernel
+def _lifetime(base: float) -> float:
+    return -1 / lane(log(spread(base)), 0)
 
 
 @kernel
@@ -126,7 +164,9 @@ def impose(s: Guess, j: int, zero: float, unit: float) -> None:
     settings, scale, k = s.problem.settings, 1 / unit, in_model(j)
     s.lower[j], s.upper[j] = (settings.lower[k] - zero) * scale, (settings.upper[k] - zero) * scale
     s.given[j] = (settings.default[k] - zero) * scale if has(settings.kept, k) else nan
-    if has(settings.kept, k) and not has(linear(), j):  # the rest must suit where the solver will begin
+    if has(settings.kept, k) and not has(
+        linear() | own(), j
+    ):  # the rest must suit where the solver will begin
         s.lower[j] = s.upper[j] = bounded(s, j, s.given[j])
 
 

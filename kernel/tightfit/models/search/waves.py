@@ -5,24 +5,21 @@ The search has the amplitude of a sine, the frequency, the amplitude of a cosine
 
 from math import inf, pi, tau
 
-from ...core.data import total
 from ...core.elementary import arctan
 from ...core.matrices import has
 from ...jit.kernels import kernel
-from ...jit.lanes import Lanes, copysign, fma, greater, lane, lesser, some, spread, sqrt, where
+from ...jit.lanes import Lanes, copysign, fma, greater, lane, lesser, spread, sqrt, where
 from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
-from ...jit.records import WIDTH
 from ..forms import Guess
 from .decays import move_origin
-from .on_lanes import exp, least, nearest, phasor, whole, within
-from .periodogram import strongest
+from .on_lanes import exp, nearest, phasor, whole, within
+from .periodogram import sample, strongest
 from .plugs import members
 from .squares import FINE, choose, propose, refine, withdraw
-from .units import allowed, first_gap, read
+from .units import allowed
 
 SINE, FREQUENCY, COSINE, TAU = range(4)
-SPARSEST = 16  # a grid with more sites than this to a point is taken for the resolution of a clock
 CYCLES = 256.0  # of the band in a window that one pass of the periodogram can search
 PLAIN = 0.1  # the share of the variance that leaves no doubt of a frequency, in so long a window
 
@@ -41,23 +38,6 @@ def damped_wave(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
 @kernel
 def is_damped(first: int) -> bool:
     return has(members(first), first + TAU)
-
-
-@kernel
-def _sample(s: Guess) -> bool:
-    """Set the rate, and say whether it is that of a grid that the points lie on. If not, it is their mean."""
-    gaps, repeats = spread(first_gap(s)), spread(0.0)
-    for i in range(0, s.problem.count - 1, WIDTH):
-        here, ahead = read(s, i, 0), read(s, i + 1, 0)
-        gap = where((here[3] > 0.0) & (ahead[3] > 0.0), abs(ahead[0] - here[0]), 1.0)
-        gaps, repeats = where(gap > 0.0, lesser(gap, gaps), gaps), where(gap == 0.0, repeats + 1.0, repeats)
-    sites = nearest(1 / least(gaps))
-    on_grid = 1 <= sites <= SPARSEST * s.points
-    for i in range(0, s.problem.count, WIDTH):
-        site = read(s, i, 0)[0] * sites
-        on_grid &= not some(abs(site - nearest(site)) > 0.1)
-    s.rate = sites if on_grid else greater(s.points - total(repeats) - 1, 1.0)
-    return on_grid
 
 
 @kernel
@@ -82,7 +62,7 @@ def _try(s: Guess, first: int, frequency: float, lifetime: float) -> None:
 @kernel
 def sine(s: Guess, first: int) -> None:
     """Windows begin where the trace does and grow fourfold, since a damped sine may last for any of them."""
-    damped, on_grid, chosen = is_damped(first), _sample(s), shifted(s.chosen, first)
+    damped, on_grid, chosen = is_damped(first), sample(s), shifted(s.chosen, first)
     (low, high), rate = band(s, first), s.rate
     length, frequency, share = 1.0, low, 0.0
     while length * rate > 48 if damped else length * (high - low) > CYCLES:
