@@ -14,6 +14,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+os.environ["MPLBACKEND"] = "Agg"  # a desktop would open a window for each plot
+
 ROOT = Path(__file__).parents[1]
 
 

@@ -129,3 +129,13 @@ def test_quantities_are_refused(quantity):
     assert math.sqrt(plain[1][1, 1]) == pytest.approx(0.007207, abs=1e-6)
     for y in quantity(LINE), pd.Series(LINE, ["unit", *range(20)]), stack.assign_attrs(units="V"):
         assert tf.fit("a + b*x", X, y).values == pytest.approx([1.005194, 1.995350], abs=1e-6)
+
+
+def test_fractions_are_not_taken_for_successes():
+    model = lambda x, middle, width: 0.5 + 0.5 * np.tanh((x - middle) / width)
+    successes = np.random.default_rng(0).binomial(200, model(X, 5, 3))
+    fitter = tf.Fitter(model, X, noise="binomial", trials=200, start=(4, 2))
+    assert fitter.fit(successes).values == pytest.approx([5, 3], abs=0.3)
+    refused = fitter.fit(successes / 200)
+    assert refused.status == tf.Status.INVALID_DATA
+    assert "successes" in refused.message

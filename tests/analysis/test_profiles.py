@@ -157,11 +157,13 @@ def test_a_better_optimum_is_reported():
         result.interval("k")
 
 
-def test_a_python_model_that_has_changed_is_refused():
-    gain = [1.0]
-    model = lambda t, amplitude, tau, offset: gain[0] * running_sum(t, amplitude, tau, offset)
+def test_a_python_model_that_has_changed_is_refused(tmp_path):
+    """A result keeps what its model captures, but cannot keep a file."""
+    gain = tmp_path / "gain"
+    gain.write_text("1.0")
+    model = lambda t, amplitude, tau, offset: float(gain.read_text()) * running_sum(t, amplitude, tau, offset)
     result = KINDS["python"]._replace(model=model).fit()
-    gain[0] = 1.1
+    gain.write_text("1.1")
     with pytest.raises(ValueError, match="no longer"):
         result.interval("tau")
 

@@ -2,10 +2,8 @@
 
 import inspect
 import pickle
-import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -154,12 +152,14 @@ def test_fitters_results_and_errors_pickle(model):
 
 
 LONG = """
-import numpy as np, tightfit as tf
+import signal, threading, numpy as np, tightfit as tf
+signal.signal(signal.SIGINT, signal.default_int_handler)
 x = np.linspace(1, 2, {points})
 fitter = tf.Fitter(lambda x, a, b, c: a * x**b + c, x, max_evaluations=1e9, tolerance=0)
 ys = np.tile(np.log(x), ({fits}, 1))  # the optimum is at the end of an endless valley
 try:
     print(flush=True)
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()  # Windows cannot send it to a child
     while True:
         {call}
 except KeyboardInterrupt:
@@ -176,8 +176,6 @@ def test_ctrl_c_ends_a_long_fit(points, fits, call):
     script = LONG.format(points=points, fits=fits, call=call)
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
-        time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
         try:
             assert process.communicate(timeout=10)[0] == "interrupted\n"
         finally:

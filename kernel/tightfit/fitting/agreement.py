@@ -67,7 +67,9 @@ def _compare(problem: Problem) -> bool:
         largest = max(largest, size)
         if not miss <= 1e-8 * size + 100 * noise:
             # Far in a tail such as that of 1 + erf(x), all that is left is the rounding of larger numbers.
-            if not miss <= 1e-13 * abs(values).max(initial=1) * abs(model.constants).max(initial=1):
+            if not miss <= 1e-13 * abs(values).max(initial=1) * np.fmax.reduce(
+                abs(model.constants), initial=1
+            ):
                 return False
             excesses.append(miss)
     if not largest:  # the function gave no curve to compare with

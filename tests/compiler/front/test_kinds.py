@@ -256,6 +256,7 @@ TRACED = {
     "shifted knots": lambda x, a, b: a * np.interp(x, KNOTS + b - a / 3, VALUES),
     "fitted knots": lambda x, a, b: np.interp(x, [0, 1, 2.5], [a, 0.5, b]),
     "spline made inside": lambda x, a, b: a * interpolate.CubicSpline(KNOTS, VALUES)(x - b),
+    "splev": lambda x, a, b: a * interpolate.splev(x - b, interpolate.splrep(KNOTS, VALUES), ext=1),
     "slope of a spline": lambda x, a, b: SPLINES["cubic"](x - a, 1) + SPLINES["cubic"].derivative(2)(x * b),
     **{name: Template(spline) for name, spline in SPLINES.items()},
     # Short vectors
@@ -293,6 +294,7 @@ TIED = {
     "table on x": lambda x, a, b: a * np.interp(x - b, x, BACKGROUND) + np.interp(x, x + b, BACKGROUND),
     "centred polynomial": lambda x, *p: np.polynomial.chebyshev.chebval(x / x.max(), p),
     "masks from the start": delayed,
+    "size of a part": lambda x, a, b: a * x / len(x[x > 1]) + b,
     "a view that follows": keeps_a_view,
     "helper that needs an array": lambda x, a, b: a * jitted_loop(x, 2, 1) + b,
 }
@@ -362,6 +364,12 @@ def test_traced(model, tied):
     assert X[-1] == 3.0
 
 
+def test_a_copy_has_the_same_key_and_so_the_same_code():
+    for model in checks, TIED["mean"]:
+        found = describe(model, X)
+        assert cloudpickle.loads(cloudpickle.dumps(found)).key == found.key
+
+
 def test_a_way_that_raises_is_nan():
     assert np.isnan(Compiled(describe(checks, X))(X, [1, -1])[0]).all()
 
@@ -388,10 +396,24 @@ def test_python(name):
     assert found.function(X, 1.3, 0.8).shape == X.shape
 
 
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("cumsum", "the model calls cumsum, which may mix points"),
+        ("ode", "the model calls solve_ivp, which cannot be traced"),
+        ("convolved with a parameter", "the model convolves with what depends on a parameter"),
+        ("complex erf", "the model applies erf to complex numbers"),
+    ],
+)
+def test_the_reason_names_the_cause(name, reason):
+    assert describe(PYTHON[name], X).reason == reason
+
+
 def shifts_rows(x, a, b):
     u = x[0]
     x[1] *= a
     x -= b
+    x[x < -0.1] = a
     return u * x[1]
 
 

@@ -59,8 +59,12 @@ class Bundle(Array, NDArrayOperatorsMixin):
     def __setitem__(self, key: Any, value: Any) -> None:
         if self.axis is None:
             self.items[key] = lift(self.recorder, value).items[()]
-        elif (part := self[key]) is not value:
-            part.overwrite(value)
+        elif isinstance(key, Traced) and np.ndim(value) == 0:
+            self.overwrite(self.recorder.apply("where", key, value, self))
+        elif _copies(key) or holds_symbols(key):
+            self.recorder.refuse("assigns to entries that it picks by an array")
+        else:
+            self[key].overwrite(value)
 
     def overwrite(self, value: Any) -> Bundle:
         new = lift(self.recorder, self.recorder.apply("cast_like", value, self)).items
@@ -168,12 +172,17 @@ def _copied(value: Any) -> Any:
     return value.copy() if isinstance(value, Traced) else value
 
 
+def _copies(key: Any) -> bool:
+    """Whether an index gives a copy, and not a view."""
+    return any(isinstance(each, list | np.ndarray) for each in (key if type(key) is tuple else [key]))
+
+
 def _getitem(recorder: Recorder, array: Any, key: Any) -> Any:
     keys = recorder.numbers(key if type(key) is tuple else (key,), "indexes by what depends on a parameter")
     ends = [end for each in keys if isinstance(each, slice) for end in (each.start, each.stop) if end]
     recorder.tied |= any(abs(end) >= recorder.count for end in ends)  # of a longer x it would take a part
     result = _rearranged(recorder, lambda labels: labels[keys], array)
-    return _copied(result) if any(isinstance(each, list | np.ndarray) for each in keys) else result
+    return _copied(result) if _copies(keys) else result
 
 
 def _viewing(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,7 +4,6 @@ The model is called once for each way, and the results are joined by `where`. Al
 on which what they have in common appears once.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -88,6 +87,6 @@ class Explorer(Recorder):
         for turn, condition in reversed([*enumerate(decisions)][len(script) :]):
             both = position, self._follow(call, [*[*decisions.values()][:turn], False])
             if both != (None, None):
-                values = (self.literal(math.nan).position if each is None else each for each in both)
+                values = (self.undefined() if each is None else each for each in both)
                 position = self.append("where", condition, *values)
         return position

@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ...jit import UNCOMPILED
 from . import pointwise
-from .captures import is_jitted, is_library
+from .captures import is_jitted
 from .curve import Curve
 from .detaching import detached, in_python
 from .emit import Emitted, emit, table_rows
@@ -178,8 +178,8 @@ def _fails_on_numbers(model: Model, x: np.ndarray, error: Exception) -> bool:
 def _library_call(error: Exception) -> str | None:
     """The function of NumPy or SciPy in which the error arose, as the model called it."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        name = frame.f_code.co_name
-        if is_library(ModuleType(frame.f_globals.get("__name__", ""))) and not name.startswith(("_", "<")):
+        name, home = frame.f_code.co_name, frame.f_globals.get("__name__", "")
+        if home.startswith(("numpy.", "scipy.")) and not name.startswith(("_", "<")):
             return name
     return None
 

@@ -38,7 +38,7 @@ def evaluate(entries: list[tuple[Any, ...]], position: int, leaves: dict[int, An
             continue
         waiting.pop()
         if op == "literal":
-            leaves[at] = args[0]
+            leaves[at] = float(args[0])
         elif at not in leaves:
             values = [leaves[arg] for arg in args]
             leaves[at] = None if op == "trial" or any(v is None for v in values) else function(op)(*values)

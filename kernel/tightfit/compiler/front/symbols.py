@@ -87,6 +87,10 @@ class Recorder:
     def literal(self, number: Any) -> Symbol:
         return self.symbol(Symbol, ("literal", float(number)))
 
+    def undefined(self) -> int:
+        """NaN is written as text, so that a tape equals its copy."""
+        return self.append("literal", "nan")
+
     def constant(self, number: Any, shared: bool) -> int:
         """Numbers are told apart by identity, never by value, so the tape does not depend on them."""
         if shared and id(number) in self.known:
@@ -140,6 +144,8 @@ class Recorder:
         """The value with numbers in place of symbols. It is refused if it depends on a parameter."""
         if type(value) in (list, tuple):
             return type(value)(self.numbers(item, reason) for item in value)
+        if type(value) is np.ndarray and value.dtype == object:
+            return np.array(self.numbers(value.tolist(), reason))
         return value.numbers(reason) if isinstance(value, Traced) else value
 
     def call(self, function: Any, args: tuple[Any, ...], options: dict[str, Any], name: str = "") -> Any:

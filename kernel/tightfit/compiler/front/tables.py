@@ -102,23 +102,41 @@ def interp(
 
 
 def _taylor(u: Any, spline: Callable[..., Any], knots: np.ndarray, degree: int, nu: int, outside: Any) -> Any:
-    if knots[0] >= knots[-1] or np.size(spline(knots[0])) != 1:
+    if not degree or knots[0] >= knots[-1] or np.size(spline(knots[0], 0)) != 1:
         return NotImplemented
-    knots = np.unique(knots)
-    terms = [np.ravel(spline(knots[:-1], nu + k)) / math.factorial(k) for k in range(max(degree - nu, 0) + 1)]
-    return _piecewise(u, knots, terms, outside)
+    knots, orders = np.unique(knots), range(max(degree - nu, 0) + 1)
+    return _piecewise(
+        u, knots, [np.ravel(spline(knots[:-1], nu + k)) / math.factorial(k) for k in orders], outside
+    )
 
 
-def spline_at(spline: Any, u: Any, nu: Any = 0, *others: Any, **options: Any) -> Any:
+def _of_fitpack(u: Any, spline: Callable[..., Any], knots: np.ndarray, degree: int, nu: int, ext: int) -> Any:
+    outside = [None, (0, 0), (math.nan, math.nan), spline(knots[[0, -1]], nu)][ext]
+    return _taylor(u, spline, knots, degree, nu, outside)
+
+
+def _splev(u: Any, tck: Any, der: int = 0, ext: int = 0) -> Any:
+    from scipy.interpolate import splev
+
+    knots, _, degree = getattr(tck, "tck", tck)
+    return _of_fitpack(
+        u, lambda at, nu: splev(at, tck, nu), knots[degree : len(knots) - degree], degree, der, ext
+    )
+
+
+def spline_at(spline: Any, u: Any, *args: Any, **options: Any) -> Any:
     """An interpolator of SciPy's at symbols, or NotImplemented."""
     from scipy import interpolate
 
-    if others or options:
+    if spline is interpolate.splev:
+        return _splev(u, *args, **options)
+    nu, *others = [*args, *options.values()] or [0]
+    if others or options.keys() - {"nu"}:
         return NotImplemented
     if isinstance(spline, interpolate.UnivariateSpline):
         knots = spline.get_knots()
-        outside = [None, (0, 0), (math.nan, math.nan), spline(knots[[0, -1]], nu)][spline.ext]
-        return _taylor(u, spline, knots, len(spline.get_coeffs()) - len(knots) + 1, nu, outside)
+        return _of_fitpack(u, spline, knots, len(spline.get_coeffs()) - len(knots) + 1, nu, spline.ext)
+    outside: Any
     if isinstance(spline, interpolate.interp1d) and spline.y.ndim == 1:  # SciPy has frozen this class
         fill = (math.nan, math.nan) if spline.bounds_error else spline.fill_value
         outside = None if isinstance(fill, str) else fill if isinstance(fill, tuple) else (fill, fill)

@@ -1,6 +1,5 @@
 """Call a model on symbols, and keep the tape with the numbers and arrays that it captured."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -38,9 +37,10 @@ def _record(recorder: Recorder, model: Callable[..., Any]) -> int:
 
     try:
         position = recorder.result(call)
-    except Exception:
+    except Exception as error:
         if recorder.failure is None:
             raise
+        recorder.failure.with_traceback(error.__traceback__)  # it shows what the model called
     if recorder.failure is not None:
         raise recorder.failure
     return position
@@ -48,7 +48,7 @@ def _record(recorder: Recorder, model: Callable[..., Any]) -> int:
 
 def _takes_any_length(model: Callable[..., Any], parameters: int, first: Recorder) -> bool:
     """Whether reading len(x) has left no mark on the tape."""
-    if first.columns or any(entry[0] == "subset" for entry in first.entries):
+    if first.columns:
         return False
     others = [
         type(first)(np.zeros((*first.x.shape[:-1], n)), parameters, ()) for n in (1, first.count + _MANY)
@@ -67,9 +67,7 @@ def _finish(recorder: Recorder, position: int) -> Trace:
         raise NeedsNumbers("takes x both as one number and as an array")
     for row, values in enumerate(np.atleast_2d(recorder.x) if recorder.tied else ()):
         same = recorder.append("equal", row, recorder.column(values))
-        guard = recorder.append(
-            "where", same, recorder.literal(0).position, recorder.literal(math.nan).position
-        )
+        guard = recorder.append("where", same, recorder.literal(0).position, recorder.undefined())
         position = recorder.append("add", position, guard)
     tape = (*recorder.entries, ("result", position))
     verdict = review(tape)
@@ -81,6 +79,8 @@ def _finish(recorder: Recorder, position: int) -> Trace:
 def _attempt(recorder: Recorder, model: Callable[..., Any], writes: bool) -> Trace:
     parameters = len(recorder.entries) - recorder.rows
     position = _record(recorder, model)
+    if recorder.measured and any(entry[0] == "subset" for entry in recorder.entries):
+        raise Untraceable("counts points that a mask may have chosen")
     if recorder.measured and not recorder.tied:
         recorder.tied = not _takes_any_length(model, parameters, recorder)
     if writes and (recorder.tied or any(isinstance(v, Traced) for v in Surroundings(model).reached.values())):
