@@ -1,133 +1,105 @@
-"""What an exported Gaussian costs: on an emulated Cortex-M7, and here beside the same fit in @njit.
+"""What exported C costs on emulated chips, beside a hand-written Levenberg-Marquardt.
 
-python bench/export.py [cortex-m7] [host]
+python bench/export.py [FOLDER]
+
+FOLDER has the peer's lm.c and lm.h, and is by default ../shared/spike/firmware. Counts are instructions,
+not cycles, and are repeatable. Flash includes all that a fit takes from the libraries; the stack is painted.
 """
 
-import ctypes
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 import tightfit as tf
 from tightfit import models
+from tightfit.compiler.export.text import numbers
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from boards import BOARDS, execute, flash
-from export_cases import declared, run_all, stated
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+from boards import BOARDS, flash  # noqa: E402
 
-TRUTH, START = (3.0, 0.4, 1.2, 0.5), (3.4, 0.5, 1.4, 0.6)
+PEER = Path(sys.argv[1]) if sys.argv[1:] else ROOT.parent / "shared/spike/firmware"
 INSTRUCTIONS_PER_TICK = 40 / 2**7  # the board's timer runs at 25 MHz, and QEMU gives an instruction 2⁷ ns
-FITS, ROUNDS = 1000, 300
+CHIPS = {"cortex-m4f": np.float32, "cortex-m7": np.float64}
+FLAGS, SIGMA, TRACES, CAP = ("-O2", "-fno-math-errno"), 0.05, 100, 30
 
-COUNTER = r"""
-#include <math.h>
-#include <stdio.h>
-#include "peak.h"
-#define TIMER ((volatile uint32_t *)0x40000000) /* control, value, reload; it counts down */
-#define TICKS(call) (before = TIMER[1], call, printf(" %lu", (unsigned long)(before - TIMER[1])))
-static void count(const double *x, const double *y, size_t points, const double *start) {
-    peak_state state;
-    peak_outcome outcome;
-    uint32_t before;
-    int going = 1;
-    TIMER[1] = TIMER[2] = UINT32_MAX;
-    TIMER[0] = 1;
-    TICKS(peak_begin(&state, x, y, points, start));
-    while (going) TICKS(going = peak_step(&state, x, y));
-    TICKS(peak_result(&state, &outcome));
-    putchar('\n');
+
+class Problem(NamedTuple):
+    model: Any
+    x: np.ndarray
+    truth: tuple[float, ...]
+    peer: str = ""  # the macro that chooses its model
+    noise: str = "normal"
+    guessed: bool = False
+
+
+DECAY, PEAK = np.linspace(0, 5, 64), np.linspace(-5, 5, 128)
+PROBLEMS = {
+    "decay": Problem(models.exponential, DECAY, (2, 1.5, 0.3), "LM_DECAY"),
+    "Gaussian": Problem(models.gaussian, PEAK, (3, 0.4, 1.2, 0.5), "LM_GAUSSIAN"),
+    "Gaussian, Poisson": Problem(models.gaussian, PEAK, (300, 0.4, 1.2, 50), noise="poisson"),
+    "Gaussian, guessed": Problem(models.gaussian, PEAK, (3, 0.4, 1.2, 0.5), guessed=True),
+    "Lorentzian": Problem(models.lorentzian, PEAK, (3, 0.4, 0.8, 0.5)),
+    "stretched decay": Problem(models.stretched_exponential, DECAY + 0.05, (3, 1.2, 0.8, 0.3)),
 }
-"""
-
-TIMED = r"""
-#define _POSIX_C_SOURCE 199309L
-#include <time.h>
-#include "peak.h"
-double timed(const double *x, const double *y, size_t count, const double *start, int fits) {
-    struct timespec from, to;
-    peak_outcome outcome;
-    clock_gettime(CLOCK_MONOTONIC, &from);
-    while (fits--) peak_fit(x, y, count, start, &outcome);
-    clock_gettime(CLOCK_MONOTONIC, &to);
-    return (double)(to.tv_sec - from.tv_sec) + 1e-9 * (double)(to.tv_nsec - from.tv_nsec);
-}
-"""
 
 
-def curve(points: int) -> tuple[np.ndarray, np.ndarray]:
-    x = np.linspace(-5, 5, points)
-    return x, models.gaussian(x, *TRUTH) + 0.05 * np.random.default_rng(1).normal(size=points)
+def traces(problem: Problem, wild: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Starts are within 20% of the truth, or if wild within a factor of 5."""
+    rng, mean = np.random.default_rng(1), np.tile(problem.model(problem.x, *problem.truth), (TRACES, 1))
+    ys = rng.poisson(mean) * 1.0 if problem.noise == "poisson" else rng.normal(mean, SIGMA)
+    spread = rng.uniform(-1, 1, (TRACES, len(problem.truth)))
+    return ys, problem.truth * (5**spread if wild else 1 + 0.2 * spread)
 
 
-def instructions(folder: Path, fits: list[tuple]) -> list[np.ndarray]:
-    """For each fit (x, y, start): those of begin, of each step, and of result."""
-    calls = [
-        f"{{ {declared('x', x)} {declared('y', y)} {declared('start', start)}"
-        f" count(x, y, {len(y)}, start); }}"
-        for x, y, start in fits
+def measure(problem: Problem, chip: str, peer: bool, wild: bool, folder: Path) -> dict[str, float]:
+    (ys, starts), real, board = traces(problem, wild), CHIPS[chip], BOARDS[chip]
+    noise = {"noise": problem.noise} if problem.noise != "normal" else {"sigma": SIGMA}
+    best = tf.Fitter(problem.model, problem.x, tolerance=0, **noise).fit_many(ys, problem.truth)
+    arrays = {"X": problem.x, "Y": ys, "STARTS": starts}
+    lines = [
+        f"static const real {name}[] = {numbers(a.ravel().tolist(), real)};" for name, a in arrays.items()
     ]
-    (folder / "count.c").write_text("\n".join([COUNTER, "int main(void) {", *calls, "return 0; }\n"]))
-    board = BOARDS["cortex-m7"]
-    lines = board.run(board.build(folder / "count", folder / "count.c", folder / "peak.o")).splitlines()
-    return [(np.array(line.split(), int) * INSTRUCTIONS_PER_TICK).round().astype(int) for line in lines]
-
-
-def hard_fits(points: int, count: int) -> list[tuple]:
-    """Random starts, of which many fail, on the peak and on pure noise."""
-    (x, y), rng = curve(points), np.random.default_rng(2)
-    starts = rng.normal(size=(count, 4)) * 10 ** rng.uniform(-2, 2, (count, 4))
-    return [(x, rng.normal(size=points) if k % 2 else y, start) for k, start in enumerate(starts)]
-
-
-def on_cortex_m7(folder: Path) -> None:
-    tf.Fitter(models.gaussian, curve(128)[0]).export(folder, name="peak", target="cortex-m7")
-    sizes, runs = stated(folder, "peak"), run_all(BOARDS["cortex-m7"], folder, ["peak"])["peak"]
-    print(f"flash, with the compiler's helpers: {flash(folder, 'peak')} bytes; state: {sizes['STATE_BYTES']}")
-    print(f"stack of a fit: {sizes['FIT_STACK_BYTES']} stated, {max(run.fit_stack for run in runs)} seen")
-    print(f"stack of a step: {sizes['STEP_STACK_BYTES']} stated, {max(run.step_stack for run in runs)} seen")
-    print("instructions:")
-    print("points  guess  median step  result  steps  whole fit | hard fits: worst step, most steps")
-    for points in 32, 128, 1024:
-        usual, *hard = instructions(folder, [(*curve(points), None), *hard_fits(points, 100)])
-        steps = usual[1:-1]
-        worst, most = max(each[1:-1].max() for each in hard), max(len(each) - 2 for each in hard)
-        print(
-            f"{points:6} {usual[0]:6} {np.median(steps):12.0f} {usual[-1]:7} {len(steps):6} {usual.sum():10}"
-            f" | {worst:21} {most:11}"
-        )
-
-
-@njit
-def repeat(kernel, x, y, start, state):
-    for _ in range(FITS):
-        kernel(x, y, start, state)
-
-
-def on_host(folder: Path) -> None:
-    """The least of interleaved rounds, so that other work on the computer matters little."""
-    fitter, start = tf.Fitter(models.gaussian, curve(128)[0]), np.array(START)
-    fitter.export(folder, name="peak")
-    (folder / "timed.c").write_text(TIMED)
-    execute("gcc", "-O2", "-shared", "-fPIC", "timed.c", "peak.o", "-lm", "-o", "timed.so", cwd=folder)
-    timed, array = ctypes.CDLL(str(folder / "timed.so")).timed, np.ctypeslib.ndpointer(float)
-    timed.restype, timed.argtypes = ctypes.c_double, [array, array, ctypes.c_size_t, array, ctypes.c_int]
-    print("µs for a fit:\npoints      C  @njit  ratio")
-    for points in 32, 128, 1024:
-        (x, y), state, rounds = curve(points), fitter.new_state(), []
-        for _ in range(ROUNDS):
-            began = time.perf_counter()
-            repeat(fitter.kernel, x, y, start, state)
-            jitted = time.perf_counter() - began
-            rounds.append((timed(x, y, points, start, FITS), jitted))
-        c, jitted = np.min(rounds, axis=0) / FITS * 1e6
-        print(f"{points:6} {c:6.2f} {jitted:6.2f} {c / jitted:6.2f}")
+    (folder / "traces.h").write_text("\n".join(lines))
+    flags = [*FLAGS, f"-DPOINTS={len(problem.x)}", f"-DTRACES={TRACES}", f"-DGUESSED={int(problem.guessed)}"]
+    if peer:
+        flags += [
+            f"-D{problem.peer}",
+            f"-DLM_REAL={'float' if real is np.float32 else 'double'}",
+            f"-I{PEER}",
+        ]
+        flags += [f"-DSIGMA={SIGMA}", f"-DCAP={CAP}", f"-DTOLERANCE={1e-3 if real is np.float32 else 1e-4}"]
+        source = PEER / "lm.c"
+    else:
+        start = None if problem.guessed else problem.truth
+        fitter = tf.Fitter(problem.model, problem.x, start=start, max_evaluations=CAP, **noise)
+        source = fitter.export(folder, name="ours", target="c", precision=real.__name__, y=ys[0])[1]
+    size = flash(board, source, folder / "image", *flags)[0]
+    program = board.build(folder / "count", *flags, "-std=gnu11", "-w", ROOT / "bench/count.c", source)
+    rows = np.loadtxt(board.run(program).splitlines())
+    (ticks, stack, ok, passes, first, dearest), values = rows[:, :6].T, rows[:, 6:]
+    off = abs((abs(values) - abs(best.values)) / best.errors).max(axis=1)
+    right = (ok == 1) & (off < 0.1)
+    counts = {"instructions": ticks.mean(), "begin": first.max(), "step": dearest.max()}
+    return {"flash": size, "stack": stack.max(), "passes": passes.mean(), "right": right.sum()} | {
+        "off": off[right].max(),
+        **{name: round(count * INSTRUCTIONS_PER_TICK) for name, count in counts.items()},
+    }
 
 
 if __name__ == "__main__":
-    for target in sys.argv[1:] or ["cortex-m7", "host"]:
-        with tempfile.TemporaryDirectory() as scratch:
-            {"cortex-m7": on_cortex_m7, "host": on_host}[target](Path(scratch))
+    for chip in CHIPS:
+        for name, problem in PROBLEMS.items():
+            for peer in (False, True) if problem.peer else (False,):
+                with tempfile.TemporaryDirectory() as scratch:
+                    usual, wild = (
+                        measure(problem, chip, peer, wild, Path(scratch)) for wild in (False, True)
+                    )
+                usual |= {"step": wild["step"], "stack": max(usual["stack"], wild["stack"])}
+                figures = (
+                    f"{key} {value:.6g}" for key, value in (usual | {"wild right": wild["right"]}).items()
+                )
+                print(f"{chip:11}{name:18}{'peer' if peer else 'ours':5}", *figures, sep="  ", flush=True)

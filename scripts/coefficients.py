@@ -1,8 +1,10 @@
 """Derive the constants of `tightfit.core.elementary`, and print the module that holds them.
 
 Usage: python scripts/coefficients.py > kernel/tightfit/core/elementary/coefficients.py
+       python scripts/coefficients.py single > kernel/tightfit/core/elementary/single.py
 """
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import groupby
@@ -131,31 +133,47 @@ def show(name: str, text: str, numbers: Iterable[mpf]) -> None:
     print(f"\n# {text}", f"{name.upper()} = (", *[f"    {float(value)}," for value in numbers], ")", sep="\n")
 
 
+ELEMENTARY = [  # the range, and the number of coefficients in double and in single precision
+    (exp, -0.3466, 0.3466, 10, 4),
+    (log, 0, 0.1716, 7, 3),
+    (long_log, 0, 0.1716, 7, 3),
+    (sin, 0, 0.7854, 6, 3),
+    (cos, 0, 0.7854, 6, 3),
+    (arctan, 0, 0.5, 12, 5),
+    (erf, 0, 1, 12, 7),
+    (erfc, -0.6, 0.867, 23, 10),
+]
+
+
+def polynomials(forms: Iterable[tuple[Form, float, float, int]], size: int) -> None:
+    for form, low, high, count in forms:
+        coefficients, error = minimax(form, low, high, count, size)
+        show(form.__name__, f"{form.__doc__}, on [{low}, {high}], to {float(error):.0e}", coefficients)
+
+
+def parts(ln2: int, half_pi: int, full: int) -> None:
+    print("\n# Sums of parts. Trailing zeros make a first part's small multiples exact, even with no fma.")
+    print(f"LN2_PARTS = {split(mp.ln2, ln2, full)}")
+    print(f"HALF_PI_PARTS = {split(mp.pi / 2, half_pi, full, full)}")
+    print(f"TWO_THIRDS_PARTS = {split(mpf(2) / 3, full, full)}")
+
+
+def single() -> None:
+    print('"""Written by scripts/coefficients.py. In single precision, these replace their namesakes."""')
+    parts(16, 12, 24)
+    polynomials([(*form, count) for *form, _, count in ELEMENTARY], GRID)
+
+
 def main() -> None:
     print('"""Written by scripts/coefficients.py. Polynomials are minimax, with the constant term first."""')
-    print("\n# Sums of parts. Trailing zeros make a first part's small multiples exact, even with no fma.")
-    print(f"LN2_PARTS = {split(mp.ln2, 42, 53)}")
-    print(f"HALF_PI_PARTS = {split(mp.pi / 2, 43, 53, 53)}")
-    print(f"TWO_THIRDS_PARTS = {split(mpf(2) / 3, 53, 53)}")
+    parts(42, 43, 53)
     print(f"\nSQRT_PI = {float(mp.sqrt(mp.pi))}")
-    elementary = [
-        (exp, -0.3466, 0.3466, 10),
-        (log, 0, 0.1716, 7),
-        (long_log, 0, 0.1716, 7),
-        (sin, 0, 0.7854, 6),
-        (cos, 0, 0.7854, 6),
-        (arctan, 0, 0.5, 12),
-        (erf, 0, 1, 12),
-        (erfc, -0.6, 0.867, 23),
-    ]
+    polynomials([each[:4] for each in ELEMENTARY], GRID)
     special = [(log_gamma, -0.5, 0.5, 18), (j0_near, 0, 8, 15), (j1_near, 0, 8, 16), *bessel(0), *bessel(1)]
-    for forms, size in (elementary, GRID), (special, COARSE_GRID):
-        for form, low, high, count in forms:
-            coefficients, error = minimax(form, low, high, count, size)
-            show(form.__name__, f"{form.__doc__}, on [{low}, {high}], to {float(error):.0e}", coefficients)
+    polynomials(special, COARSE_GRID)
     weights = (mp.exp(-((mpf(k) / 4) ** 2)) / mp.pi / (1 if k else 2) for k in range(28))
     show("faddeeva_weights", "exp(-t²)/π at t = 0, ¼, ½, …, and half of that at 0", weights)
 
 
 if __name__ == "__main__":
-    main()
+    single() if sys.argv[1:] == ["single"] else main()

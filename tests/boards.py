@@ -30,20 +30,28 @@ class Board(NamedTuple):
         return execute(*self.emulator, program, check=check)
 
 
+def cortex(machine, cpu, vectors=0):
+    """QEMU's clock counts instructions, at 2⁷ ns each."""
+    layout = f"-Wl,--section-start=.vectors={vectors:#x},-z,noexecstack"
+    emulator = f"qemu-system-arm -M {machine} -nographic -nic none -semihosting -icount shift=7 -kernel"
+    return Board("arm-none-eabi-", (*cpu.split(), "--specs=rdimon.specs", layout), tuple(emulator.split()))
+
+
 BOARDS = {
     "host": Board(""),
     "aarch64-linux": Board("aarch64-linux-gnu-", ("-static",), ("qemu-aarch64", "-cpu", "cortex-a53")),
     "armv7-linux": Board("arm-linux-gnueabihf-", ("-static",), ("qemu-arm", "-cpu", "cortex-a9")),
-    "cortex-m7": Board(
-        "arm-none-eabi-",
+    "cortex-m0": cortex("mps2-an385", "-mcpu=cortex-m0plus -mfloat-abi=soft"),
+    "cortex-m4f": cortex("mps2-an386", "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
+    "cortex-m33": cortex("mps2-an505", "-mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16", 0x10000000),
+    "cortex-m7": cortex("mps2-an500", "-mcpu=cortex-m7 -mfloat-abi=hard -mfpu=fpv5-d16"),
+    "riscv32": Board(
+        "riscv64-unknown-elf-",
         (
-            *("-mcpu=cortex-m7", "-mfloat-abi=hard", "-mfpu=fpv5-d16", "--specs=rdimon.specs"),
-            *("-Wl,--section-start=.vectors=0,-z,noexecstack", str(SOURCES / "mps2.c")),
+            *("-march=rv32imafc", "-mabi=ilp32f", "--specs=picolibc.specs", "--oslib=semihost", "-mno-relax"),
+            *("-nostartfiles", "-Wl,--defsym=__flash_size=0x100000", str(SOURCES / "riscv.c")),
         ),
-        (
-            *("qemu-system-arm", "-M", "mps2-an500", "-nographic", "-nic", "none", "-semihosting"),
-            *("-icount", "shift=7", "-kernel"),  # its clock then counts instructions, at 2⁷ ns each
-        ),
+        ("qemu-riscv32",),
     ),
 }
 
@@ -61,10 +69,16 @@ def execute(*command, check=True, **options):
     return done.stdout if check else done
 
 
-def flash(folder, name):
-    """The bytes of a Cortex-M7 export, with all that it takes from the libraries."""
-    board, image = BOARDS["cortex-m7"], folder / f"{name}.image"
-    alone = "-nostartfiles", f"-Wl,--entry={name}_fit,-z,noexecstack"
-    board.tool("gcc", *board.flags[:3], *alone, folder / f"{name}.o", "-lm", "-o", image)
+def flash(board, source, image, *flags):
+    """The bytes and the symbols of a fit, with all that it takes from the libraries."""
+    cpu = [flag for flag in board.flags if flag.startswith("-m")]
+    alone = (
+        "-ffunction-sections",
+        "-nostartfiles",
+        f"-Wl,--gc-sections,--entry={source.stem}_fit,-z,noexecstack",
+    )
+    board.tool(
+        "gcc", *cpu, *flags, "-fno-math-errno", *alone, "--specs=nano.specs", source, "-lm", "-o", image
+    )
     text, data = board.tool("size", image).splitlines()[1].split()[:2]
-    return int(text) + int(data)
+    return int(text) + int(data), board.tool("nm", "-j", image).split()

@@ -136,6 +136,11 @@ def case(name):
     return MAKERS[name](np.random.default_rng(6))
 
 
+def export(folder, name, **options):
+    _, y, start, _ = case(name).curves[0]
+    return case(name).fitter.export(folder, name=name, y=y, start=start, **options)
+
+
 def desktop(name):
     fitter, curves = case(name)
     same = lambda x: None if x is curves[0].x else x
@@ -149,7 +154,12 @@ def declared(label, values):
 
 
 def source(names):
-    lines = ['#include "driver.h"', *(f'#include "{name}.h"' for name in names), "int main(void) {"]
+    lines = [
+        '#include "driver.h"',
+        "typedef double real;",
+        *(f'#include "{name}.h"' for name in names),
+        "int main(void) {",
+    ]
     for name in names:
         for x, y, start, _ in case(name).curves:
             arrays = declared("x", x), declared("y", y), declared("start", start)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if sys.maxsize < 2**32 or sys.implementation.name != "cpython":
     raise ImportError(
         "tightfit needs a 64-bit CPython. To fit on a 32-bit processor, run Fitter.export on a 64-bit "
-        'computer, with a target such as "armv7-linux", and call the exported code: see docs/firmware.md'
+        'computer, with target="c", and call the exported code: see docs/firmware.md'
     )
 
 from .api.fitter import Fitter

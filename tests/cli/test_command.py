@@ -244,7 +244,7 @@ def test_a_failure_is_told_in_terms_of_the_file(run, tmp_path, text, model, opti
                 "--plot fit.xyz": "xyz",
                 "--plot absent/fit.png": "No such file",
                 "--name fit": "go with --export",
-                "--export absent --target z80": "cortex-m7",
+                "--export absent --target z80": "aarch64-linux",
                 "--export absent --name 1x": "1x",
             }.items()
         ),
@@ -266,10 +266,14 @@ def test_plot(run, tmp_path):
 
 def test_export_is_that_of_the_library(fit, tmp_path):
     found = fit(
-        EXAMPLE, DECAY, f"--start tau=2 --sigma 0.03 --export {tmp_path}/a --name decay --target cortex-m7"
+        EXAMPLE,
+        DECAY,
+        f"--start tau=2 --sigma 0.03 --export {tmp_path}/a --name decay --target c --precision float32",
     )
     fitter = tf.Fitter(DECAY, T, start={"tau": 2}, sigma=0.03)
-    expected = fitter.export(tmp_path / "b", name="decay", target="cortex-m7", y=Y, start={"tau": 2})
+    expected = fitter.export(
+        tmp_path / "b", name="decay", target="c", precision="float32", y=Y, start={"tau": 2}
+    )
     assert [Path(path).read_bytes() for path in found["exported"]] == [path.read_bytes() for path in expected]
 
 

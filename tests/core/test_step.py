@@ -63,7 +63,7 @@ def test_each_step_is_the_references(noise):
         found, about, unit = watched(noise, y, start, max_evaluations=8)
         for before, after in pairwise(found):
             step, region = before["step"], before["region"]
-            possible = (before["here"]["strained"] == 0) and not before["newton"]["held"]
+            possible = (noise == "normal" or before["here"]["strained"] == 0) and not before["newton"]["held"]
             if before["task"] != layout.STEP or step["projections"] or step["kind"] >= layout.LINEAR:
                 continue
             if not possible or before["factors"]["orthogonal"]:

@@ -13,7 +13,7 @@ import pytest
 
 import tightfit as tf
 from boards import BOARDS, SOURCES, STRICT, execute
-from export_cases import case
+from export_cases import case, export
 from tightfit import Status, models
 from tightfit.compiler.export.stack import depths
 from tightfit.compiler.export.targets import platform
@@ -80,11 +80,19 @@ def test_no_points_are_too_few():
 def test_the_self_test_takes_the_users_data(tmp_path, need):
     need("gcc")
     fitter, curves = case("peak")
-    for _, y, start, status in curves[1], curves[4]:
-        paths = fitter.export(tmp_path / "new" / "folder", name="peak", y=y, start=start)
-        assert [path.name for path in paths] == ["peak.h", "peak.o", "peak_selftest.c"]
-        assert repr(float(y[3])) in paths[2].read_text()
-        assert f"bit for bit (status {status.value}," in self_test(paths)
+    _, y, start, _ = curves[1]
+    paths = fitter.export(tmp_path / "new" / "folder", name="peak", y=y, start=start)
+    assert [path.name for path in paths] == ["peak.h", "peak.o", "peak_selftest.c"]
+    assert repr(float(y[3])) in paths[2].read_text()
+    assert "passed, bit for bit" in self_test(paths)
+
+
+@pytest.mark.parametrize("target", ["host", "c"])
+def test_an_export_whose_self_test_fails_to_fit_is_refused(tmp_path, target):
+    fitter, curves = case("peak")
+    with pytest.raises(ValueError, match=r"self-test fails. y\[77\] is NaN"):
+        fitter.export(tmp_path, target=target, y=curves[4].y)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_that_calls_libm_says_so(tmp_path, need):
@@ -92,7 +100,7 @@ def test_a_model_that_calls_libm_says_so(tmp_path, need):
     paths = tf.Fitter(lambda x, a, b: a * np.arcsinh(b * x), X).export(tmp_path, start={"a": 2})
     assert re.search("calls asinh.* of libm", paths[0].read_text())
     assert "MODEL_EXACT 0" in paths[2].read_text()
-    assert "passed, bit for bit (status 1," in self_test(paths)
+    assert "passed, bit for bit" in self_test(paths)
 
 
 def test_names_and_titles_stay_text(tmp_path, need):
@@ -120,7 +128,10 @@ def test_a_bad_name_is_refused(tmp_path, name):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"target": "cortex-m4"}, "target must be one of"),
+        ({"target": "cortex-m7"}, "microcontrollers and 32-bit processors take 'c'"),
+        ({"precision": "float32"}, "go with target='c'"),
+        ({"target": "c", "precision": "half"}, "precision must be"),
+        ({"target": "c", "samples": "int16", "y": case("peak").curves[0].y}, "not int16"),
         ({"y": np.zeros(5)}, "y has shape"),
         ({"y": np.ma.masked_less(np.arange(128.0), 3)}, "masked"),
         ({"start": (1, 2)}, "start"),
@@ -139,7 +150,7 @@ def test_a_parameter_must_be_a_c_identifier(tmp_path):
 
 
 def test_a_model_that_runs_in_python_is_refused(tmp_path):
-    fitter = tf.Fitter(lambda x, a: a * np.cumsum(x), X)
+    fitter = tf.Fitter(lambda x, a: np.cumsum(a * x), X)
     for attempt in lambda: fitter.export(tmp_path), lambda: fitter.address:
         with pytest.raises(TypeError, match="runs in Python"):
             attempt()
@@ -155,18 +166,18 @@ def test_a_guess_that_needs_numbas_library_is_refused(tmp_path):
 
 def test_the_files_do_not_depend_on_the_process_or_the_cache(tmp_path):
     """The other process starts with an empty cache, and compiles the models in the other order."""
-    names = ["pointwise", "peak"]
-    for name in names:
-        case(name).fitter.export(tmp_path / "here", name=name, target="cortex-m7")
+    exports = [("capped", "aarch64-linux"), ("peak", "c")]
+    for name, target in exports:
+        export(tmp_path / "here", name, target=target)
     script = (
-        f"import export_cases as c, sys\nfor name in {names[::-1]}:"
-        " c.case(name).fitter.export(sys.argv[1], name=name, target='cortex-m7')"
+        f"import export_cases as c, sys\nfor name, target in {exports[::-1]}:"
+        " c.export(sys.argv[1], name, target=target)"
     )
     in_another_process(script, tmp_path / "there", TIGHTFIT_CACHE=str(tmp_path / "cache"), PYTHONHASHSEED="7")
     here, there = (
         {f.name: f.read_bytes() for f in (tmp_path / each).iterdir()} for each in ("here", "there")
     )
-    assert len(here) == 6
+    assert len(here) == 8
     assert [name for name in here if here[name] != there[name]] == []
 
 
@@ -184,4 +195,4 @@ def test_a_c_program_is_clean_under_valgrind_and_its_fits_allocate_nothing(tmp_p
 
 def test_recursion_has_no_stack_size():
     with pytest.raises(ValueError, match="recursive"):
-        depths({"f": {"g"}, "g": {"f"}}, "", platform("cortex-m7"))
+        depths({"f": {"g"}, "g": {"f"}}, "", platform("aarch64-linux"))

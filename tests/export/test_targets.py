@@ -1,4 +1,4 @@
-"""Exports, linked into one program and run on every target."""
+"""Exported objects, linked into one program and run on every target."""
 
 import os
 import sys
@@ -6,13 +6,13 @@ import sys
 import numpy as np
 import pytest
 
-from boards import BOARDS, STRICT, execute, flash
-from export_cases import MAKERS, case, desktop, run_all, stated
+from boards import BOARDS, STRICT, execute
+from export_cases import MAKERS, case, desktop, export, run_all, stated
 from tightfit import Status
-from tightfit.compiler.export.targets import TARGETS, platform
+from tightfit.compiler.export.targets import platform
 from tightfit.compiler.machine import host
 
-NAMES = list(MAKERS)
+NAMES, TARGETS = list(MAKERS), ("host", "aarch64-linux")
 FIELDS = "values", "errors", "covariance", "information", "chi_square", "dof", "at_bound", "status"
 LIBRARY = {"sin", "cos", "memcpy", "memset", "memmove", "_GLOBAL_OFFSET_TABLE_"}
 
@@ -29,7 +29,7 @@ def exported(tmp_path_factory, missing):
         if target not in made:
             folder = tmp_path_factory.mktemp(target)
             for name in NAMES:
-                case(name).fitter.export(folder, name=name, target=target)
+                export(folder, name, target=target)
             made[target] = board, folder, run_all(board, folder, NAMES)
         return made[target]
 
@@ -49,10 +49,6 @@ def each_fit(runs):
     for name in NAMES:
         for k, (run, wanted) in enumerate(zip(runs[name], desktop(name), strict=True)):
             yield f"{name}[{k}]", run, wanted
-
-
-def test_every_target_has_a_board():
-    assert set(BOARDS) == set(TARGETS)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -95,14 +91,14 @@ def test_the_stack_stays_within_what_the_header_states(exported, target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_an_object_has_no_writable_data_and_needs_little(exported, target):
-    """In particular no malloc, and no fma for a processor that would emulate it."""
+    """In particular no malloc."""
     board, folder, _ = exported(target)
     for name in NAMES:
         code = folder / f"{name}.o"
         assert board.tool("size", code).splitlines()[1].split()[1:3] == ["0", "0"]
         offered = board.tool("nm", "-gj", "--defined-only", code).split()
         assert offered == [f"{name}_{call}" for call in ("begin", "fit", "result", "step")]
-        needed = {each for each in board.tool("nm", "-uj", code).split() if not each.startswith("__aeabi_")}
+        needed = set(board.tool("nm", "-uj", code).split())
         assert needed <= LIBRARY, name
 
 
@@ -118,23 +114,22 @@ def test_the_self_tests_pass(exported, target):
     assert board.run(program, check=False).returncode == 0
 
 
-def test_a_self_test_reports_on_the_board_and_notices_one_wrong_bit(exported):
-    board, folder, _ = exported("cortex-m7")
+def test_a_self_test_reports_and_notices_one_wrong_bit(exported):
+    board, folder, _ = exported("aarch64-linux")
     source, wrong = folder / "peak_selftest.c", folder / "wrong.c"
     assert "passed, bit for bit" in board.run(board.build(folder / "right", source, folder / "peak.o"))
-    head, rest = source.read_text().split("values[] = {")
+    head, rest = source.read_text().split("real values[] = {")
     first, tail = rest.split(",", 1)
-    wrong.write_text(f"{head}values[] = {{{np.nextafter(float(first), 0)},{tail}")
+    wrong.write_text(f"{head}real values[] = {{{np.nextafter(float(first), 0)},{tail}")
     done = board.run(board.build(folder / "wrong", wrong, folder / "peak.o"), check=False)
     assert done.returncode == 1
     assert "FAILED" in done.stdout
 
 
-def test_the_gaussian_suits_a_microcontroller(exported):
-    _, folder, _ = exported("cortex-m7")
-    sizes = stated(folder, "peak")
-    assert flash(folder, "peak") <= 48 * 1024
-    assert max(sizes["FIT_STACK_BYTES"], sizes["STEP_STACK_BYTES"] + sizes["STATE_BYTES"]) <= 8 * 1024
+def test_a_header_refuses_another_processor(exported):
+    _, folder, _ = exported("aarch64-linux")
+    done = execute("arm-none-eabi-gcc", "-fsyntax-only", folder / "peak.h", check=False)
+    assert "is for 64-bit Linux on aarch64" in done.stderr
 
 
 def test_the_headers_serve_cpp(exported):

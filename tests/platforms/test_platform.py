@@ -83,7 +83,7 @@ def test_the_command_fits_draws_and_exports_on_an_awkward_path(tmp_path, expecte
     rows = "".join(f"{x},{y}\r\n" for x, y in zip(SESSION["X"], SESSION["Y"], strict=True))
     (folder / "µ s.csv").write_bytes(f"t (µs),U\r\n{rows}".encode())
     fit = "-c", COMMAND, folder / "µ s.csv", "a*exp(-x/tau)+c", "--sigma", "0.02", "--start", "a=1,tau=1,c=0"
-    report = run(*fit, "--export", folder / "für C", "--target", "cortex-m7")
+    report = run(*fit, "--export", folder / "für C", "--target", "c")
     assert b"s.csv, 40 rows" in report
     found = json.loads(
         run(*fit, "--json", "--plot", folder / "é é.png", env=os.environ | {"MPLBACKEND": "TkAgg"})
@@ -93,8 +93,8 @@ def test_the_command_fits_draws_and_exports_on_an_awkward_path(tmp_path, expecte
 
     if board.absent():
         missing(f"running the export needs {' and '.join(board.absent())}")
-    files = (folder / "für C" / name for name in ("model_selftest.c", "model.o"))
-    assert "passed, bit for bit" in board.run(board.build(tmp_path / "selftest", *files))
+    files = (folder / "für C" / name for name in ("model_selftest.c", "model.c"))
+    assert "passed, bit for bit" in board.run(board.build(tmp_path / "selftest", "-DMODEL_QEMU", *files))
 
 
 def test_the_objects_of_macos_load_and_give_the_same_bits(tmp_path, expected):

@@ -1,45 +1,125 @@
 """A problem as files for a C program, or as a C function in this process."""
 
+import hashlib
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..analysis.noise import Noise
+from ..compiler.c.files import SAMPLES, Files
+from ..compiler.c.model import formula
+from ..compiler.c.program import Translation
 from ..compiler.export.header import header
 from ..compiler.export.objects import compile_object, load_fit
 from ..compiler.export.program import Program
-from ..compiler.export.selftest import Example, selftest
-from ..compiler.export.targets import platform
-from ..compiler.export.text import check_names
+from ..compiler.export.selftest import Trial, selftest
+from ..compiler.export.targets import Platform, platform
+from ..compiler.export.text import check_names, render
 from ..compiler.front.formula import Formula
-from ..core import layout
-from ..fitting.curves import curve
-from ..fitting.intake import take_data, take_start
+from ..compiler.machine import host
 from ..fitting.problem import Problem
-from ..fitting.running import run
-from ..fitting.setup import example_values
-from ..jit.records import blank
+from .trials import defaults, main_trial, trials
 
-NOISE = 0.01  # of the simulated curve's range, where no sigma is given
+PRECISIONS = {"float32": np.float32, "float64": np.float64}
+_OBJECT_CALLS = "#define RESET() (void)0\n#define FIT {0}_fit\n#define BEGIN {0}_begin"
+_SOURCE_CALLS = """static {0}_options options;
+#define RESET() {0}_default_options(&options)
+#define FIT(x, y, count, start, outcome) {0}_fit_with(x, y, count, start, &options, outcome)
+#define BEGIN(state, x, y, count, start) {0}_begin_with(state, x, y, count, start, &options)"""
 
 
 def export(
-    problem: Problem, folder: Path, name: str, target: str, y: Any, start: Any
-) -> tuple[Path, Path, Path]:
-    program, chosen = _program(problem), platform(target)
+    problem: Problem,
+    folder: Path,
+    name: str,
+    target: str,
+    precision: str,
+    samples: str | None,
+    y: Any,
+    start: Any,
+) -> tuple[Path, ...]:
+    """Nothing is written unless all can be. A CMakeLists.txt that is there already stays."""
+    if precision not in PRECISIONS or samples not in (None, *SAMPLES):
+        kinds = ", ".join(map(repr, SAMPLES))
+        raise ValueError(f"precision must be 'float32' or 'float64', and samples None or one of {kinds}")
+    program, chosen = _program(problem), None if target == "c" else platform(target)
+    if chosen and (precision != "float64" or samples):
+        raise ValueError("precision and samples go with target='c'")
     check_names(name, problem.model.names)
-    example, compiled = _example(problem, y, start), compile_object(program, name, chosen)
-    paths = folder / f"{name}.h", folder / f"{name}.o", folder / f"{name}_selftest.c"
-    contents = (
-        header(program, name, chosen, compiled, _summary(problem)).encode(),
-        compiled.code,
-        selftest(example, name, chosen, compiled).encode(),
-    )
+    data, main = main_trial(problem, y, start, samples)
+    if chosen:
+        files = _object(problem, program, name, chosen, data, main)
+    else:
+        files = _source(problem, translated(problem, precision), name, samples, data, main)
+    if (folder / "CMakeLists.txt").exists():
+        files.pop("CMakeLists.txt", None)
     folder.mkdir(parents=True, exist_ok=True)
-    for path, content in zip(paths, contents, strict=True):
-        path.write_bytes(content)
-    return paths
+    for file, content in files.items():
+        (folder / file).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tuple(folder / file for file in files)
+
+
+def translated(problem: Problem, precision: str) -> Translation:
+    if problem.parts.x.missing is not None:
+        raise ValueError("x has missing values; for C source, make the Fitter without those points")
+    return Translation(_program(problem), PRECISIONS[precision], problem.options.scale_errors)
+
+
+def _object(
+    problem: Problem, program: Program, name: str, chosen: Platform, y: np.ndarray, main: Trial
+) -> dict[str, Any]:
+    compiled = compile_object(program, name, chosen)
+    exact = chosen.target.fused and host().fused and not compiled.libm
+    how = {"real": "double", "sample": "double", "calls": _OBJECT_CALLS.format(name), "slack": "1e-6"}
+    return {
+        f"{name}.h": header(program, name, chosen, compiled, _summary(problem)),
+        f"{name}.o": compiled.code,
+        f"{name}_selftest.c": selftest(
+            name,
+            problem.parts.x.values,
+            y,
+            len(y),
+            [main],
+            np.float64,
+            file=f"{name}.o",
+            exact=str(int(exact)),
+            **how,
+        ),
+    }
+
+
+def _source(
+    problem: Problem, fit: Translation, name: str, samples: str | None, y: np.ndarray, main: Trial
+) -> dict[str, Any]:
+    try:
+        files, found = Files(fit, name), trials(problem, fit, y, main)
+        summary = _summary(problem)
+        summary.insert(1, formula(fit.tape, problem.names))
+        summary += [f"constants: {fit.captured.tolist()}"] * bool(len(fit.captured))
+        digest = hashlib.sha256((files.source(summary) + files.header(summary, samples)).encode())
+        summary.insert(
+            0, f"tightfit {version('tightfit')}, {fit.real.__name__}, hash {digest.hexdigest()[:16]}"
+        )
+        how = {"real": f"{name}_real", "sample": f"{name}_sample", "calls": _SOURCE_CALLS.format(name)}
+        how |= {
+            "file": f"{name}.c",
+            "exact": f"{name.upper()}_FUSED" if files.exact else "0",
+            "slack": "0.05",
+        }
+        data = y.view(float).astype(int) if samples else y
+        test = selftest(name, problem.parts.x.values, data, len(y), found, fit.real, **how)
+    except OverflowError as error:
+        raise ValueError(
+            f"{error}: measure x, y and the parameters in units that bring them nearer 1"
+        ) from None
+    return {
+        f"{name}.h": files.header(summary, samples),
+        f"{name}.c": files.source(summary),
+        f"{name}_selftest.c": test,
+        f"{name}.cmake": render("c/build.cmake.in", name),
+        "CMakeLists.txt": render("c/CMakeLists.txt.in", name),
+    }
 
 
 def address(problem: Problem) -> int:
@@ -59,6 +139,7 @@ def _program(problem: Problem) -> Program:
         len(np.atleast_2d(problem.parts.x.values)),
         None if problem.resizable else problem.count,
         problem.workspace,
+        weights.given and (weights.each is None or weights.whitener is not None),
     )
 
 
@@ -74,41 +155,8 @@ def _summary(problem: Problem) -> list[str]:
         lines += [f"{key}: {number if weights.each is None and weights.whitener is None else 'built in'}"]
     elif options.noise == "normal":
         lines += ["sigma: estimated from the residuals"]
-    for name, low, high, default in zip(model.names, *problem.limits, _defaults(problem), strict=True):
+    for name, low, high, default in zip(model.names, *problem.limits, defaults(problem), strict=True):
         lines += [
             f"{name}: fixed at {low}" if low == high else f"{name}: from {low} to {high}, default {default}"
         ]
     return lines
-
-
-def _defaults(problem: Problem) -> np.ndarray:
-    return np.clip(problem.parts.start or problem.model.defaults, *problem.limits)
-
-
-def _example(problem: Problem, y: Any, start: Any) -> Example:
-    """The fit that C would make: of y as it is, with NaN as the only way to leave a point out."""
-    if not problem.count:
-        raise ValueError("the self-test needs data, but the Fitter's x is empty")
-    if np.ma.is_masked(y):
-        raise ValueError("C has no masked arrays; put NaN in y, and give the Fitter skip_nan=True")
-    if y is None:
-        y = _simulated(problem, start)
-    data = take_data(problem.changed(x=problem.parts.x._replace(missing=None)), y)[1]
-    first, outcome = take_start(problem, start, data), blank(layout.Outcome, len(problem.model.names))
-    run(problem, data, first, outcome.reshape(1).view(float))
-    if first is not None and np.isnan(first).any():  # C takes a whole start or none
-        return _example(problem, y, outcome["start"].copy())
-    return Example(problem.parts.x.values, data, first, outcome)
-
-
-def _simulated(problem: Problem, start: Any) -> np.ndarray:
-    """The model's curve with noise of the right kind and size. It is seeded, for the sake of equal files."""
-    truth = _defaults(problem)
-    if start is not None:
-        truth = example_values(problem.model, start)
-        truth = np.where(problem.limits.free, truth, problem.limits.lower)
-    mean = np.nan_to_num(curve(problem, truth), posinf=0, neginf=0)
-    noise, random = Noise(problem.parts, mean), np.random.RandomState(0)  # its stream is frozen
-    scale = 1.0 if problem.parts.weights.given else NOISE * (abs(mean - mean[0]).max() or 1.0)
-    mean[noise.kept] = noise.draw(mean[noise.kept], scale, 1, random)[0]
-    return mean

@@ -149,17 +149,22 @@ class Fitter:
         *,
         name: str = "model",
         target: str = "host",
+        precision: str = "float64",
+        samples: str | None = None,
         y: Any = None,
         start: Any = None,
-    ) -> tuple[Path, Path, Path]:
-        """Write this fit for a C program, and give the paths: `name`.h, `name`.o and `name`_selftest.c.
+    ) -> tuple[Path, ...]:
+        """Write this fit for a C program, and give the paths: its header, its code, its self-test and more.
 
-        `target` is "host", "aarch64-linux", "armv7-linux" or "cortex-m7". The self-test fits `y` from
-        `start`. Without `y` it simulates the curve of `start`, or else of the Fitter's start or the defaults.
+        `target` is "c" for C source, or "host" or "aarch64-linux" for an object file. C source may have the
+        `precision` "float32", and take y as `samples` of "int16", "uint16" or "int32".
+
+        The self-test fits `y` from `start`. Without `y` it simulates the curve of `start`, or else of the
+        Fitter's start or the defaults. That fit must converge, and in float32 give the answer of float64.
         """
         from .export import export
 
-        return export(self._problem, Path(folder), name, target, y, start)
+        return export(self._problem, Path(folder), name, target, precision, samples, y, start)
 
     @cached_property
     def address(self) -> int:

@@ -30,6 +30,7 @@ CAUSES = {
     "If you know where it is, give a start.",
     Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
     "Give {names} a bound there.",
+    Cause.ROUNDING: "Single precision cannot hold the parameters to within their errors.",
     Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",
 }
 

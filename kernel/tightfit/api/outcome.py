@@ -120,6 +120,11 @@ class Outcome:
         return chance if self.shape else float(chance)
 
     @property
+    def distance(self) -> Any:
+        """From the values to the optimum, in standard errors, as the last pass saw it; +inf if unknown."""
+        return self._number("distance")
+
+    @property
     def significance(self) -> Any:
         """Of the curve against the best flat line, in sigmas: the root of the fall in cost."""
         return self._number("significance")

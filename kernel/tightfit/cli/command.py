@@ -16,6 +16,7 @@ from . import FAILED, arguments, output
 from .points import Points, choose
 from .table import read_table
 
+EXPORTING = "name", "target", "precision", "samples"
 READING = ("delimiter", "decimal", "skip_rows", "skip_footer", "encoding", "table")
 CHOOSING = ("x", "y", "sigma", "trials_column", "range", "skip_nan", "polar")
 FITTING = (*CHOICES, "trials", "loss_scale", "scale_errors", "tolerance", "max_evaluations")
@@ -82,17 +83,17 @@ def _choice(name: str) -> click.Choice:
 @click.option("--encoding", help="The file's encoding, such as cp1252 or utf-16 (UTF-8).")
 @click.option("--json", is_flag=True, help="Print a JSON object in place of the report.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the fit in a .png, .pdf or .svg file.")
-@click.option(
-    "--export", type=Path, metavar="FOLDER", help="Write this fit as an object file and a C header."
-)
+@click.option("--export", type=Path, metavar="FOLDER", help="Write this fit for a C program.")
 @click.option("--name", help="For --export: the name of the files and the C functions (model).")
-@click.option("--target", help="For --export: host, aarch64-linux, armv7-linux or cortex-m7 (host).")
+@click.option("--target", help="For --export: c for source, or host or aarch64-linux for an object (host).")
+@click.option("--precision", help="For --target c: float32 or float64 (float64).")
+@click.option("--samples", help="For --target c: take y as int16, uint16 or int32.")
 @click.version_option(package_name="tightfit")
 def command(file: BinaryIO, model: str, **options: Any) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has ±
-    if _given(options, "name", "target") and not options["export"]:
-        raise ValueError("--name and --target go with --export FOLDER")
+    if _given(options, *EXPORTING) and not options["export"]:
+        raise ValueError("--name, --target, --precision and --samples go with --export FOLDER")
     table = read_table(file.read(), **_given(options, *READING))
     points = choose(table, *(options[name] for name in CHOOSING))
     if not (options["x"] or options["y"]) and (points.label("x"), points.label("y")) == ("y", "x"):
@@ -116,7 +117,7 @@ def command(file: BinaryIO, model: str, **options: Any) -> int:
     if options["plot"]:
         _draw(result, points, options["plot"])
     if options["export"] and result.ok:
-        naming = _given(options, "name", "target")
+        naming = _given(options, *EXPORTING)
         files = [
             str(path) for path in fitter.export(options["export"], y=points.y, start=start or None, **naming)
         ]

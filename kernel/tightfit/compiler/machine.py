@@ -25,7 +25,6 @@ class Target(NamedTuple):
     cpu: str
     features: str
     fused: bool = True  # whether it has a fused multiply-add
-    relocation: str = "pic"
 
     @property
     def group(self) -> int:
@@ -38,7 +37,7 @@ class Target(NamedTuple):
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         return llvm.Target.from_triple(self.triple).create_target_machine(
-            self.cpu, self.features, opt=3, reloc=self.relocation, codemodel=model
+            self.cpu, self.features, opt=3, reloc="pic", codemodel=model
         )
 
 

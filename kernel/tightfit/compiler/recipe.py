@@ -38,11 +38,16 @@ class Recipe(NamedTuple):
     def outputs(self) -> int:
         return self.channels * (1 + self.parameters * (1 + self.central))
 
-    def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
+    @property
+    def sums(self) -> int:
+        """How many of a sweep's sums are in use."""
         places = records.offsets(layout.Sums, self.parameters)
-        sums = places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
+        return places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
+
+    def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
         return {
             "parameters": self.parameters,
+            "partial": 1,  # whether a start may leave entries to the guess
             "central": int(self.central),
             "observed": int(self.observed),
             "correlated": int(self.correlated),
@@ -54,7 +59,7 @@ class Recipe(NamedTuple):
             "triangle": self.parameters * (self.parameters + 1) // 2,
             "outputs": self.outputs,
             "factors": 3 * self.parameters,
-            "sums": sums + -sums % records.WIDTH,
+            "sums": self.sums + -self.sums % records.WIDTH,
             "group_outputs": shape.group * self.outputs,
             "rows": shape.group * self.channels * (self.parameters + 2),
             "memo": layout.MEMO,

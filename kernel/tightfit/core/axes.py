@@ -11,7 +11,7 @@ from ..jit.lanes import copysign, fma, greater, lesser
 from .layout import Settings, State
 from .matrices import at, has
 from .plugs import parameters
-from .precision import EXTREME, FAINT
+from .precision import EXTREME, FAINT, MOST_TURNS
 
 
 @kernel
@@ -45,7 +45,7 @@ def wrapped(s: State, settings: Settings, j: int, value: float) -> float:
     """Into the period about the start, shifted to lie within the bounds."""
     period = settings.period[j]
     low = greater(settings.lower[j], lesser(settings.upper[j] - period, s.start[j] - 0.5 * period))
-    if low <= value <= low + period or not abs(value - low) < 1e9 * period:
+    if low <= value <= low + period or not abs(value - low) < MOST_TURNS * period:
         return value
     turns = (value - low) / period
     return lesser(settings.upper[j], greater(low, fma(-period, int(turns) - (turns < 0.0), value)))

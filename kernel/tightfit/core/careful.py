@@ -23,6 +23,7 @@ from .plugs import (
     new_vector,
     outputs,
     parameters,
+    sums_length,
 )
 from .sums import finite
 from .sweep import as_lanes, clear, reduce
@@ -66,4 +67,4 @@ def careful_sweep(s: State, problem: Problem) -> None:
             if s.culprit < 0 and not finite(lane(total + sums.cost, k)):
                 s.culprit = i + k
     s.culprit = invalid if invalid >= 0 else s.culprit
-    reduce(as_lanes(sums), as_floats(s.there))
+    reduce(as_lanes(sums), as_floats(s.there), sums_length())

@@ -17,7 +17,7 @@ from .layout import ERRORS, Settings, State
 from .likelihoods import reweigh, takes_weights
 from .matrices import at, backward, copy, factorise, forward, has
 from .plugs import new_vector, parameters
-from .precision import FAINT, TINY
+from .precision import FAINT, NO_PIVOT, TINY, USUAL_ERROR
 from .sums import erase, sound
 
 
@@ -67,7 +67,7 @@ def _wants_side(s: State, settings: Settings) -> bool:
 def _aim(s: State, settings: Settings, cursor: int) -> bool:
     """Put the trial a thousandth of a standard error away, well clear of rounding. True if within bounds."""
     n, k, level, step, inside = parameters(), cursor >> 1, s.level, s.observed.step, True
-    reach = greater(FAINT * level.variance, greater(1e12 * level.rounding, 100.0 * level.floor))
+    reach = greater(FAINT * level.variance, greater(level.rounding / NO_PIVOT, 100.0 * level.floor))
     s.observed.reach = sqrt(greater(reach, sqrt(TINY))) * sqrt(s.factor[at(k, k)])
     for j in range(n):
         step[j] = (-s.observed.reach if cursor & 1 else s.observed.reach) if j == k else 0.0
@@ -112,7 +112,7 @@ def _replace_factor(s: State) -> None:
     """With L⁻¹ H L⁻ᵗ = M E Mᵗ, H has the factors L M and E."""
     n, row, omitted = parameters(), new_vector(), s.factors.omitted
     copy(at(n, 0), s.hessian, s.root)
-    s.observed.indefinite = not factorise(n, s.root, omitted, 1e-9, s.hessian)
+    s.observed.indefinite = not factorise(n, s.root, omitted, USUAL_ERROR, s.hessian)
     for j in range(n):
         s.observed.indefinite |= not (has(omitted, j) or s.hessian[at(j, j)] > 0.0)
         for k in range(j):

@@ -3,7 +3,7 @@
 from ..jit.kernels import kernel
 from ..jit.lanes import Lanes, evens, first_lanes, lane, load_some, odds, where
 from ..jit.memory import Pointer, present
-from ..jit.records import WIDTH
+from ..jit.records import FOLDS, WIDTH
 from .layout import Problem
 from .plugs import channels
 
@@ -16,6 +16,12 @@ def measured(y: Pointer, left: int, i: int, channel: int) -> Lanes:
     first = load_some(y, 2 * i, first_lanes(2 * left), 0.0)
     second = load_some(y, 2 * i + WIDTH, first_lanes(2 * left - WIDTH), 0.0)
     return odds(first, second) if channel else evens(first, second)
+
+
+@kernel
+def is_plain(problem: Problem) -> bool:
+    """Whether every weight is 1."""
+    return problem.settings.weight == 1.0 and not present(problem.weights) and not problem.settings.skip_nan
 
 
 @kernel
@@ -39,6 +45,6 @@ def pairs(a: Lanes, b: Lanes) -> Lanes:
 @kernel
 def total(values: Lanes) -> float:
     """The sum of the lanes, as a tree in a fixed order."""
-    for _ in range(3):
+    for _ in range(FOLDS):
         values = pairs(values, values)
     return lane(values, 0)

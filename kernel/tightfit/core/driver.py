@@ -1,14 +1,14 @@
 """Running a fit: `start.begin`, then `step` while it is going, then `verdict.report`."""
 
 from ..jit.kernels import kernel
-from ..jit.memory import Pointer, as_floats, caster, shifted
+from ..jit.memory import Pointer, assign, caster, shifted
 from . import plugs
 from .careful import careful_sweep
 from .differences import place_nodes
+from .factors import factorise_independent
 from .gauss_newton import maximise
-from .layout import Outcome, Problem, State
-from .matrices import copy
-from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length, problem_length
+from .layout import STEP, Outcome, Problem, State
+from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length
 from .start import begin
 from .status import Status
 from .sums import erase
@@ -29,9 +29,10 @@ def step(s: State, problem: Problem) -> None:
         call_sweep(problem.sweep, s, problem)
     if s.fixed:
         erase(s.there, s.fixed)
-    s.going = bool(maximise(s, problem, problem.settings)) & (
-        s.evaluations < problem.settings.max_evaluations
-    )
+    paused = bool(maximise(s, problem, problem.settings))
+    s.going = paused & (s.evaluations < problem.settings.max_evaluations)
+    if paused and not s.going and s.task == STEP:  # the cap has ended it, perhaps near enough for errors
+        factorise_independent(s, s.level.idle)
     place_nodes(s, problem.settings)
 
 
@@ -54,7 +55,7 @@ def run(problem: Problem, start: Pointer, out: Outcome) -> int:
 def solve(template: Problem, x: Pointer, y: Pointer, count: int, start: Pointer, out: Pointer) -> int:
     """A fit of these data. `out` takes an `Outcome`, followed by the table if the problem needs one."""
     problem = new_problem()
-    copy(problem_length(), as_floats(template), as_floats(problem))
+    assign(problem, template)
     problem.x, problem.y, problem.count, problem.table = x, y, count, shifted(out, outcome_length())
     problem.memo = new_memo()
     return plugs.run(problem, start, as_outcome(out))

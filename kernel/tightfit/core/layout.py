@@ -15,7 +15,7 @@ NORMAL, POISSON, BINOMIAL, HUBER, CAUCHY = range(5)
 POINT, STEP, NUDGE, ERRORS, GUESS = range(5)  # what a sweep is for
 NEWTON, DAMPED, LINEAR, SPLIT = range(4)  # kinds of step
 UNGIVEN = 0x7FF8_0000_0007_4F17  # a NaN, as bits, for an entry that a start leaves to the guess
-BAD_START, BAD_COUNT = -2, -3  # in place of the index of a point
+BAD_START, BAD_COUNT, BAD_OPTIONS = -2, -3, -4  # in place of the index of a point
 
 
 class Settings(Record):
@@ -288,6 +288,7 @@ class Outcome(Record):
     information: Matrix
     start: Vector
     significance: float
+    distance: float
     chi_square: float
     pearson: float
     variance: float

@@ -8,6 +8,7 @@ from ..jit.kernels import kernel
 from ..jit.lanes import fma, where
 from ..jit.memory import Pointer, shifted
 from ..jit.records import Members
+from .precision import SMALLEST
 
 
 @kernel
@@ -116,7 +117,7 @@ def absorb(n: int, root: Pointer, row: Pointer, weight: float) -> None:
     for k in range(n):
         before, leading = root[at(k, k)], row[k]
         after = fma(weight * leading, leading, before)
-        if after > 1e-300:
+        if after > 4.0 * SMALLEST:
             inverse = 1.0 / after
             keep, take = before * inverse, weight * leading * inverse
             root[at(k, k)] = after

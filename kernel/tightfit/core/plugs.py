@@ -16,15 +16,14 @@ parameters = constant("parameters")
 channels = constant("channels")  # 2 for complex data
 central = constant("central")  # whether derivatives are central differences
 correlated = constant("correlated")  # whether the data have a covariance matrix
+observed = constant("observed")  # whether errors come from H, which is wanted at the very optimum
 likelihood = constant("likelihood")
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
 real_zeros, imaginary_zeros = constant("real_zeros"), constant("imaginary_zeros")  # columns of J, as members
 memo_row = constant("memo_row")  # 0 if the model has nothing to remember
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
-settings_length = constant("Settings")
-blank_from = constant("State.resume")
-state_length, outcome_length, problem_length = constant("State"), constant("Outcome"), constant("Problem")
+state_length, outcome_length = constant("State"), constant("Outcome")
 
 state, problem, outcome = RecordType(layout.State), RecordType(layout.Problem), RecordType(layout.Outcome)
 settings, partial_sums = RecordType(layout.Settings), RecordType(layout.Sums, lanes)

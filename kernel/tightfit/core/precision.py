@@ -5,16 +5,22 @@ Distances are squared, in standard errors.
 
 import numpy as np
 
-REAL = np.finfo(np.float64)
+from ..jit import records
+
+REAL = np.finfo(records.REAL)
+SINGLE = REAL.bits == 32
 EPSILON = float(REAL.eps)
-TINY = float(REAL.tiny) / EPSILON  # a sum of squares below this has lost digits to underflow
+SMALLEST = float(REAL.tiny)  # of the normal numbers
+TINY = SMALLEST / EPSILON  # a sum of squares below this has lost digits to underflow
 EXTREME = float(REAL.max) ** (1 / 6)  # a parameter beyond this, or its reciprocal, may need its own unit
+VAST = 2.0 ** (REAL.maxexp * 25 // 64)  # the product of two such numbers is far from overflow
 
 # Rounding
 SLACK = 16.0  # a bound on rounding, over its estimate
 MOST_ROUNDING = EPSILON**0.375  # of Σ w y², that the spacing of the parameters can excuse
 WEAK_PIVOT = EPSILON**0.375  # of its diagonal entry. Cholesky's method then keeps 5/8 of the digits
 NO_PIVOT = EPSILON**0.75
+MOST_TURNS = EPSILON**-0.575  # of an angle that can still be wrapped
 
 # The trust region
 POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
@@ -28,8 +34,9 @@ FAR = 0.5  # of an amplitude: a change that leaves the other columns of J out of
 MOST_PROJECTIONS = 4  # of one trial
 
 # Stopping, and the verdict
-TOLERANCE, MOST_EVALUATIONS = 1e-4, 5000  # the defaults. This one distance is not squared
+TOLERANCE, MOST_EVALUATIONS = 1e-3 if SINGLE else 1e-4, 5000  # the defaults. This one distance is not squared
 NEAR = 0.05**2  # will do for a fit that can go no further
+BLURRED = 0.25**2  # single precision: rounding that reaches so far has spoiled the fit
 SURE = 0.1**2  # no last step is longer, whatever the rate promises
 SLOWEST = 0.25**2  # see `stopping._rate`
 GENTLE = 0.1**2  # a nudge

@@ -2,8 +2,8 @@
 
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, spread, where
-from ..jit.records import WIDTH
-from .data import measured, total, weights
+from ..jit.records import FOLDS, WIDTH
+from .data import is_plain, measured, total, weights
 from .layout import BINOMIAL, CAUCHY, HUBER, NORMAL, Problem, State
 from .likelihoods import terms
 from .plugs import channels, correlated, likelihood, new_partial_sums
@@ -30,7 +30,12 @@ def _mean(problem: Problem, channel: int) -> tuple[float, float]:
     """It is the answer for counts too. The sum of squares about it is taken from one of the data."""
     origin = problem.y[channel] if finite(problem.y[channel]) and likelihood() == NORMAL else 0.0
     count = first = second = spread(0.0)
-    for i in range(0, problem.count, WIDTH):
+    whole = problem.count & -WIDTH if is_plain(problem) else 0
+    for i in range(0, whole, WIDTH):
+        y = measured(problem.y, WIDTH, i, channel) - origin
+        first, second = first + y, fma(y, y, second)
+    count += whole >> FOLDS
+    for i in range(whole, problem.count, WIDTH):
         weight = weights(problem, i)
         y = where(weight > 0.0, measured(problem.y, problem.count - i, i, channel) - origin, 0.0)
         force = y if likelihood() == BINOMIAL else weight * y

@@ -3,20 +3,19 @@
 import math
 
 from ..jit.kernels import kernel, outlined
-from ..jit.memory import Pointer, as_floats, as_words, present
+from ..jit.linking import only_if
+from ..jit.memory import Pointer, as_words, assign, present, zero_from
+from ..jit.records import Members
 from .bounds import clip
 from .differences import place_nodes
 from .layout import BAD_START, POINT, UNGIVEN, Problem, Settings, State
 from .likelihoods import prime
 from .matrices import copy, has
 from .plugs import (
-    blank_from,
     call_canonical,
     call_guess,
     new_settings,
     parameters,
-    settings_length,
-    state_length,
 )
 from .sums import finite
 
@@ -25,13 +24,12 @@ from .sums import finite
 def begin(s: State, problem: Problem, start: Pointer) -> None:
     """Ask for the first sweep. `start` may be null."""
     n, settings = parameters(), problem.settings
-    for k in range(blank_from(), state_length()):
-        as_floats(s)[k] = 0.0
+    zero_from(s, "resume")
     s.going, s.culprit, s.level.epsilon, s.here.cost = 1, -1, settings.epsilon, math.inf
-    whole = plain = present(start)
-    for j in range(n if whole else 0):
-        s.trial[j], whole = start[j], whole & (as_words(start)[j] != UNGIVEN)
-    if not whole:
+    plain = present(start) and not _ungiven(start)
+    if plain:
+        copy(n, start, s.trial)
+    else:
         _merge(s, problem, start)
     for j in range(n):
         s.start[j] = s.point[j] = s.trial[j]
@@ -44,13 +42,22 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     place_nodes(s, settings)
 
 
+@only_if("partial")
+@kernel
+def _ungiven(start: Pointer) -> Members:
+    members = 0
+    for j in range(parameters()):
+        members |= (as_words(start)[j] == UNGIVEN) << j
+    return members
+
+
 @outlined
 def _merge(s: State, problem: Problem, start: Pointer) -> None:
     """Each value is that of the start, else of the settings' own start, else the guess, else the default."""
     n, settings, told = parameters(), problem.settings, new_settings()
-    copy(settings_length(), as_floats(settings), as_floats(told))
+    assign(told, settings)
     for j in range(n if present(start) else 0):
-        if as_words(start)[j] != UNGIVEN:
+        if not has(_ungiven(start), j):
             told.default[j], told.kept = start[j], told.kept | 1 << j
     copy(n, told.default, s.trial)
     if problem.guess and problem.count:

@@ -28,3 +28,4 @@ class Cause(IntEnum):
     NO_FEATURE = 6
     EDGE = 7
     FRACTIONS = 8
+    ROUNDING = 9

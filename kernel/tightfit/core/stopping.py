@@ -8,7 +8,7 @@ from .bounds import move
 from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy
-from .plugs import new_vector, parameters
+from .plugs import new_vector, observed, parameters
 from .precision import CRAWL, GOOD, PATIENCE, SLOWEST, SURE
 
 
@@ -29,7 +29,7 @@ def arrived(s: State, settings: Settings) -> bool:
     """Steps that shrink at the rate r leave r/(1 − r) of the last. Until r is seen, it counts as ½."""
     progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
     progress.remainder = distance
-    if distance <= SURE * s.level.variance and progress.steady and smooth(s):
+    if distance <= SURE * s.level.variance and progress.steady and smooth(s) and not observed():
         rate = lesser(_rate(s), 0.9)
         if not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0:
             progress.remainder *= rate * rate / ((1.0 - rate) * (1.0 - rate))

@@ -10,9 +10,9 @@ from ..jit.lanes import (
     store,
     where,
 )
-from ..jit.memory import Pointer, as_floats, caster, present, shifted
+from ..jit.memory import Pointer, as_floats, caster, shifted
 from ..jit.records import WIDTH, Members
-from .data import measured, pairs, weights
+from .data import is_plain, measured, pairs, weights
 from .differences import jacobian, measure_steps
 from .layout import Problem, Settings, State, Sums
 from .likelihoods import terms
@@ -44,7 +44,7 @@ from .plugs import (
 
 # Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
 # Its sign alternates from lane to lane, so it cancels in the end.
-SEED = 2.0**-1000
+SEED = 2.0**-1000 if WIDTH > 1 else 0.0
 as_lanes = caster(lane_pointer)
 Work = tuple[State, Settings, Pointer, Pointer, Pointer, Sums, Pointer]  # see `_weigh`
 
@@ -56,7 +56,7 @@ def sweep(s: State, problem: Problem) -> None:
     prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
     clear(as_lanes(sums))
     count, x, columns, settings = problem.count, problem.x, problem.columns, problem.settings
-    plain = settings.weight == 1.0 and not present(problem.weights) and not settings.skip_nan
+    plain = is_plain(problem)
     factors = new_factors()
     measure_steps(s, factors)
     work = s, settings, problem.y, factors, out, sums, new_rows()
@@ -65,24 +65,27 @@ def sweep(s: State, problem: Problem) -> None:
     if not memo_row():
         remember(hoisted, x, columns, table, count, 0)
     while i < count:
-        if i >= end:
+        if memo_row() and i >= end:
             table, end = recall(problem, hoisted, spare, i)
-        while plain and end - i >= size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
+        first = i
+        while plain and i <= end - size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
             _add_group(work, problem, i, blocks, True)  # the same as below, but masks and weights fold away
-            i, unweighted = i + size, unweighted + size
-        if 2 * (count - i) > size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
+            i += size
+        unweighted += i - first
+        ample = WIDTH > 1 and 2 * (count - i) > size
+        if ample and evaluate_group(hoisted, x, columns, table, count, i, blocks):
             _add_group(work, problem, i, blocks, False)
             i += size
         elif i < count:
             evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
-            if plain and count - i >= WIDTH:
+            if WIDTH > 1 and plain and count - i >= WIDTH:
                 _add_block(work, problem, i, True)
                 unweighted += WIDTH
             else:
                 _add_block(work, problem, i, False)
             i += WIDTH
     sums.points += unweighted * channels() / WIDTH
-    reduce(as_lanes(sums), as_floats(s.there))
+    reduce(as_lanes(sums), as_floats(s.there), sums_length())
 
 
 @unrolled
@@ -163,9 +166,11 @@ def clear(sums: Pointer) -> None:
 
 
 @unrolled
-def reduce(sums: Pointer, totals: Pointer) -> None:
+def reduce(sums: Pointer, totals: Pointer, count: int) -> None:
     """Add up the lanes of each sum, eight sums at a time, as a tree in a fixed order."""
-    for eighth in range(sums_length() >> 3):
+    for k in range(count if WIDTH == 1 else 0):
+        store(totals, k, sums[k])
+    for eighth in range(count >> 3 if WIDTH > 1 else 0):
         k = eighth * WIDTH
         low = pairs(pairs(sums[k], sums[k + 1]), pairs(sums[k + 2], sums[k + 3]))
         high = pairs(pairs(sums[k + 4], sums[k + 5]), pairs(sums[k + 6], sums[k + 7]))

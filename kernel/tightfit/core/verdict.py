@@ -7,17 +7,17 @@ from ..jit.lanes import greater, sqrt
 from ..jit.records import Members
 from .axes import size
 from .bounds import move
-from .layout import Outcome, Settings, State
+from .layout import HUBER, NORMAL, STEP, Outcome, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy, has, invert_factor
-from .plugs import parameters
-from .precision import ASTRAY, NEAR, SLACK, TINY
+from .plugs import likelihood, parameters
+from .precision import ASTRAY, BLURRED, NEAR, SINGLE, SLACK, TINY
 from .status import Cause, Status
 from .sums import finite
 
 
 @kernel
-def verdict(s: State, unknown: Members, significance: float) -> tuple[int, int, Members]:
+def verdict(s: State, unknown: Members, significance: float, variance: float) -> tuple[int, int, Members]:
     """The status, its cause, and the parameters to blame. `unknown` are those without a finite error."""
     level, probe, free = s.level, s.probe, (1 << parameters()) - 1 & ~s.fixed
     near = s.progress.arrived or s.newton.distance <= greater(NEAR * level.variance, SLACK * level.floor)
@@ -36,6 +36,8 @@ def verdict(s: State, unknown: Members, significance: float) -> tuple[int, int, 
         return Status.NOT_FINITE.value, Cause.EDGE.value, probe.edge
     if significance < s.least_significance:
         return Status.UNDETERMINED.value, Cause.NO_FEATURE.value, free
+    if SINGLE and level.floor > BLURRED * variance:
+        return Status.STALLED.value, Cause.ROUNDING.value, 0
     if not near:
         return Status.STALLED.value, Cause.RAN_AWAY.value if probe.lost else Cause.NONE.value, probe.lost
     if s.observed.indefinite:
@@ -77,26 +79,26 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
     if not settings.absolute:  # noise below the rounding of the data is not known to be there
         variance = greater(variance, greater(0.01 * s.level.rounding, TINY))
     out.significance = 0.0
+    left = s.progress.remainder if stepping else s.newton.distance
+    out.distance = sqrt(left / variance) if ended or (s.resume and s.task == STEP) else math.inf
+    close = not ended and not s.going and out.distance < 1.0 and likelihood() < HUBER
     if ended:
         out.significance = sqrt(greater(s.flat_cost - cost, 0.0) / variance)
+    if ended or close:
         unknown = _write_errors(s, variance, out)
-    out.status, out.cause, out.blamed = verdict(s, unknown, out.significance)
+    out.status, out.cause, out.blamed = verdict(s, unknown, out.significance, variance)
     optimal = out.status == Status.CONVERGED.value or out.status == Status.UNDETERMINED.value
     out.undetermined = out.blamed if optimal else 0
     if not settings.absolute and s.level.dof <= 0.0:
         variance, out.significance = math.inf, 0.0
-    if (
-        not optimal or s.probe.hidden or variance == math.inf
-    ):  # a hidden column would have added to the errors
+    trusted = optimal or (close and not s.factors.omitted & ~s.fixed)
+    if not trusted or s.probe.hidden or variance == math.inf:  # a hidden column would add to the errors
         unknown = -1
     if unknown | out.undetermined:
         _mark_unknown(out, unknown | out.undetermined, s.fixed, unknown == -1)
     out.at_bound, per_unit = _at_bound(s, settings, out) if s.walled else 0, 1.0 / settings.unit
-    out.chi_square, out.pearson, out.variance = (
-        cost * per_unit,
-        s.here.pearson * per_unit,
-        variance * per_unit,
-    )
+    out.chi_square, out.variance = cost * per_unit, variance * per_unit
+    out.pearson = (cost if likelihood() == NORMAL else s.here.pearson) * per_unit
     out.dof, out.evaluations = int(s.level.dof), s.evaluations
     out.culprit = s.probe.culprit if out.cause == Cause.EDGE.value else -1 if s.level.usable else s.culprit
 

@@ -107,6 +107,34 @@ def allocator(kind: types.Type, size: str) -> Any:
     return allocate
 
 
+def _bytes(builder: ir.IRBuilder, name: str) -> ir.Value:
+    return builder.mul(_linked(builder, name), LONG(8))
+
+
+@intrinsic
+def assign(context: Any, target: Any, source: Any) -> Any:
+    """Copy a whole record."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> Any:
+        cgutils.raw_memcpy(builder, *values, _bytes(builder, target.record.__name__), 1, 8)
+        return context.get_dummy_value()
+
+    return types.none(target, source), emit
+
+
+@intrinsic(prefer_literal=True)
+def zero_from(context: Any, record: Any, field: Any) -> Any:
+    """Set this field of a record, and all that follow it, to 0."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> Any:
+        whole, name = record.record.__name__, field.literal_value
+        size = builder.sub(_bytes(builder, whole), _bytes(builder, f"{whole}.{name}"))
+        cgutils.memset(builder, _slot(context, builder, record, values[0], name), size, 0)
+        return context.get_dummy_value()
+
+    return (types.none(record, field), emit) if isinstance(field, types.StringLiteral) else None
+
+
 def caster(kind: types.Type) -> Any:
     """A function that takes an address or any pointer as a pointer or record of this kind."""
 

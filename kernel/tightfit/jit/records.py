@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-WIDTH = 8  # lanes
+WIDTH, REAL = 8, np.float64  # the number of lanes, and their type. C has others: see `compiler.c.sources`
+FOLDS = 3  # halvings of the lanes
 
 Vector = Annotated[Any, "vector"]  # a float for each parameter
 Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row

@@ -149,8 +149,8 @@ def external(name: str, signature: Any) -> Callable[..., Any]:
 
 
 def only_if(option: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """Nothing is (), which is false and has no steps."""
-    return lambda *arguments: function(*arguments) if _call.program.sizes[option] else ()
+    nothing = () if isinstance(function, type) else 0  # a resumable kernel has no steps
+    return lambda *arguments: function(*arguments) if _call.program.sizes[option] else nothing
 
 
 def resumable(generator: Callable[..., Iterator[None]]) -> Callable[..., Any]:
@@ -172,6 +172,11 @@ def resumable(generator: Callable[..., Iterator[None]]) -> Callable[..., Any]:
 
 def _load_some(pointer: _Pointer, index: int, wanted: Any, otherwise: Any) -> Any:
     return _value([pointer[index + k] if wanted[k] else np.full(WIDTH, otherwise)[k] for k in range(WIDTH)])
+
+
+def _slots(record: _Record, first: str | None = None) -> np.ndarray:
+    sizes, name = _call.program.sizes, record._kind.__name__
+    return _Pointer(record.place, np.int64).array(0, sizes[name])[sizes[f"{name}.{first}"] if first else 0 :]
 
 
 def _each(value: Any) -> Any:
@@ -204,6 +209,8 @@ TWINS: dict[str, Callable[..., Any]] = {
     "polynomial": lambda x, terms: reduce(lambda total, term: total * x + term, reversed(terms)),
     "constant": lambda name: lambda: _call.program.sizes[name],
     "allocator": lambda kind, size: lambda: _typed(kind, _room(_call.program.sizes[size])),
+    "assign": lambda target, source: np.copyto(_slots(target), _slots(source)),
+    "zero_from": lambda record, field: _slots(record, field).fill(0),
     "caster": lambda kind: lambda pointer: _typed(kind, location(pointer)),
     "as_floats": lambda pointer: _Pointer(location(pointer)),
     "as_words": lambda pointer: _Pointer(location(pointer), np.int64),

@@ -6,11 +6,11 @@ from ...core import plugs
 from ...core.bounds import clip
 from ...core.layout import Outcome, Problem, Settings
 from ...core.matrices import copy, has
-from ...core.plugs import parameters, problem_length, settings_length
+from ...core.plugs import parameters
 from ...core.precision import MOST_EVALUATIONS, TOLERANCE
 from ...core.status import Status
 from ...jit.kernels import kernel
-from ...jit.memory import Pointer, as_floats, indirect
+from ...jit.memory import Pointer, as_floats, assign, indirect
 from ...jit.records import Members
 from .layout import BETTER, BOUND, CROSSING, EDGE, FAILED, GOING, OPEN, OPTIMUM, PREDICTION, Search
 
@@ -25,8 +25,8 @@ call_solve = indirect(plugs.SIGNATURES["solve"])
 
 @kernel
 def attach(s: Search, problem: Problem, y: Pointer, best: Outcome) -> None:
-    copy(problem_length(), as_floats(problem), as_floats(s.problem))
-    copy(settings_length(), as_floats(problem.settings), as_floats(s.limits))
+    assign(s.problem, problem)
+    assign(s.limits, problem.settings)
     s.limits.tolerance, s.limits.max_evaluations = TOLERANCE, MOST_EVALUATIONS  # not the fit's own
     s.problem.settings, s.problem.y = s.settings, y
     s.problem.canonical = 0  # it would jump between equivalent values
@@ -38,7 +38,7 @@ def attach(s: Search, problem: Problem, y: Pointer, best: Outcome) -> None:
 def follow(s: Search, direction: Pointer, scale: float, held: Members) -> None:
     """The whole search along scale × direction; or, with no solver to call, up to its first refit."""
     n, problem = parameters(), s.problem
-    copy(settings_length(), as_floats(s.limits), as_floats(s.settings))
+    assign(s.settings, s.limits)
     s.held, s.end, s.refits, s.origin = held, GOING, 0, PREDICTION
     s.inner = s.last = s.last_z = 0.0
     s.room = s.outer = s.stride = math.inf

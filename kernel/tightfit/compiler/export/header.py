@@ -7,7 +7,7 @@ from ...core.status import Cause, Status
 from ...jit import records
 from .objects import Object
 from .program import Program
-from .targets import Platform
+from .targets import LIBRARY_STACK, Platform
 from .text import comment, render
 
 STATUSES = {
@@ -25,6 +25,7 @@ FIELDS = {
     "information": "the inverse of the covariance",
     "start": "where the fit began",
     "significance": "of the curve against a flat line, in sigmas",
+    "distance": "to the optimum, in standard errors; infinite if it is not known",
     "cause": "one of the causes above",
     "blamed": "the parameters that it concerns, as a set: bit j stands for parameter j",
     "chi_square": "for counts, the deviance",
@@ -42,14 +43,10 @@ FIELDS = {
 def header(program: Program, name: str, platform: Platform, compiled: Object, summary: list[str]) -> str:
     prefix, n = name.upper(), program.recipe.parameters
     settings = program.arrays["settings"].view(records.dtype(layout.Settings, n))[0]
-    outcome, guessed = (
-        records.dtype(layout.Outcome, n),
-        any(each.plug == "guess" for each in program.routines),
-    )
+    outcome = records.dtype(layout.Outcome, n)
     needs = [f"It runs on {platform.needs}.", f"It calls {', '.join(compiled.libm) or 'nothing'} of libm."]
-    needs += [f"Compile its callers with {platform.flags}."] * bool(platform.flags)
     return render(
-        "header.h.in",
+        "export/header.h.in",
         name,
         summary="\n".join(map(comment, summary)),
         needs="\n".join(map(comment, needs)),
@@ -58,21 +55,29 @@ def header(program: Program, name: str, platform: Platform, compiled: Object, su
         channels=program.recipe.channels,
         count=program.points or 0,
         max_evaluations=settings["max_evaluations"],
-        library_stack=platform.library_stack,
-        helper_stack=platform.helper_stack,
+        library_stack=LIBRARY_STACK,
+        family=platform.family,
         state_bytes=8 * program.state_slots,
         fit_stack=compiled.stack["fit"],
         step_stack=max(size for call, size in compiled.stack.items() if call != "fit"),
-        places=",\n".join(f"    {prefix}_P_{each} = {j}" for j, each in enumerate(program.model.names)),
-        statuses=",\n".join(
-            f"    {prefix}_{each.name} = {each.value} /* {STATUSES[each]} */" for each in Status
-        ),
+        enumerations=enumerations(name, program.model.names),
+        fields="\n".join(_field(field, outcome[field], prefix) for field in outcome.names or ()),
+        no_start=program.no_start,
+    )
+
+
+def enumerations(name: str, parameters: tuple[str, ...]) -> str:
+    prefix = name.upper()
+    return render(
+        "export/enumerations.h.in",
+        name,
+        places=",\n".join(f"    {prefix}_P_{each} = {j}" for j, each in enumerate(parameters)),
+        statuses=",\n".join(f"    {prefix}_{s.name} = {s.value} /* {STATUSES[s]} */" for s in Status),
         causes=",\n".join(f"    {prefix}_CAUSE_{each.name} = {each.value}" for each in Cause),
         bad_start=layout.BAD_START,
         bad_count=layout.BAD_COUNT,
-        fields="\n".join(_field(field, outcome[field], prefix) for field in outcome.names or ()),
-        no_start="the model's guess" if guessed else "the defaults listed above",
-    )
+        bad_options=layout.BAD_OPTIONS,
+    ).strip()
 
 
 def _field(name: str, kind: np.dtype, prefix: str) -> str:

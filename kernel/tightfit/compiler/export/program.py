@@ -13,7 +13,6 @@ from ..front import Model
 from ..linker import link
 from ..recipe import PLUGS, Recipe
 from ..routines import Routine
-from .compact import compact
 from .targets import Platform
 
 CALLS = "fit", "begin", "step", "result"
@@ -25,8 +24,7 @@ declare void @tightfit.c_begin(ptr, ptr, ptr, i64, ptr)
 declare i1 @tightfit.c_step(ptr, ptr, ptr)
 declare i64 @tightfit.c_result(ptr, ptr)
 
-define void @tightfit.C.begin(ptr %state, ptr %x, ptr %y, i{word} %given, ptr %start) noinline {{
-  %count = {widen} i{word} %given to i64
+define void @tightfit.C.begin(ptr %state, ptr %x, ptr %y, i64 %count, ptr %start) noinline {{
   call void @tightfit.c_begin(ptr %state, ptr %x, ptr %y, i64 %count, ptr %start)
   ret void
 }}
@@ -40,10 +38,10 @@ define i32 @tightfit.C.result(ptr %state, ptr %result) noinline {{
   %int = trunc i64 %status to i32
   ret i32 %int
 }}
-define i32 @tightfit.C.fit(ptr %x, ptr %y, i{word} %count, ptr %start, ptr %result) {{
+define i32 @tightfit.C.fit(ptr %x, ptr %y, i64 %count, ptr %start, ptr %result) {{
 entry:
-  %state = alloca [{slots} x double], align {alignment}
-  call void @tightfit.C.begin(ptr %state, ptr %x, ptr %y, i{word} %count, ptr %start)
+  %state = alloca [{slots} x double], align 64
+  call void @tightfit.C.begin(ptr %state, ptr %x, ptr %y, i64 %count, ptr %start)
   br label %loop
 loop:
   %going = call i32 @tightfit.C.step(ptr %state, ptr %x, ptr %y)
@@ -64,6 +62,12 @@ class Program(NamedTuple):
     predictors: int
     points: int | None  # the only number of points that it takes, if the arrays tie it to one
     workspace: int
+    one_sigma: bool  # whether one σ, or a covariance, was given for all points
+
+    @property
+    def no_start(self) -> str:
+        guessed = any(each.plug == "guess" for each in self.routines)
+        return "the model's guess" if guessed else "the defaults listed above"
 
     @property
     def state_slots(self) -> int:
@@ -71,7 +75,6 @@ class Program(NamedTuple):
 
     def module(self, name: str, platform: Platform) -> llvm.ModuleRef:
         """It offers `name`_fit and the other `CALLS`."""
-        word = platform.word
         recipe, parts, code = (
             self.recipe,
             self._parts(platform.target.group),
@@ -79,20 +82,13 @@ class Program(NamedTuple):
         )
         code |= {"source": "source"} if recipe.correlated else {}
         code |= {routine.plug: routine.plug for routine in self.routines}
-        calls = _CALLS.format(
-            word=word,
-            widen="bitcast" if word == 64 else "zext",
-            slots=self.state_slots,
-            alignment=64 if word == 64 else 8,
-        )
+        calls = _CALLS.format(slots=self.state_slots)
         public = [f"C.{call}" for call in CALLS]
         module = link([*parts, calls, self._describe(code)], PLUGS | ENTRIES, recipe.sizes(), public)
         for plug in code.values():
             module.get_function(f"tightfit.{plug}").add_function_attribute("noinline")
         for plug in "describe", "sweep":
             module.get_function(f"tightfit.{plug}").add_function_attribute("alwaysinline")
-        if platform.compact:
-            module = compact(module)
         for function in module.functions:
             function.add_function_attribute("noredzone")  # so that the frames are all the stack
         _rename(module, name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from .targets import Platform
+from .targets import LIBRARY_STACK, Platform
 
 # Each instruction or directive that lowers the stack pointer, and by how many bytes at most.
 _LOWERING: dict[str, dict[str, Any]] = {
@@ -19,12 +19,6 @@ _LOWERING: dict[str, dict[str, Any]] = {
         r"\[sp, #-(\d+)\]!": int,
         r"sub\s(?:\w+, sp|x9, x9), #(\d+)(, lsl #12)?": lambda size, shift: int(size) << 12 * bool(shift),
         r"and\ssp, \w+, #(0x\w+)": lambda mask: 2**64 - int(mask, 16),
-    },
-    "arm": {
-        r"\.save\s\{(.*)\}": lambda registers: 4 * len(registers.split(",")),
-        r"\.vsave\s\{(.*)\}": lambda registers: 8 * len(registers.split(",")),
-        r"\.pad\s#(\d+)": int,
-        r"bfc\s(?:r4|sp), #0, #([4-6])\n": lambda bits: 1 << int(bits),
     },
 }
 _FUNCTION = re.compile(r"^\t\.type\t(\S+),[@%]function$(.*?)^\t\.size\t", re.MULTILINE | re.DOTALL)
@@ -78,5 +72,5 @@ def depths(graph: dict[str, set[str]], assembly: str, platform: Platform) -> dic
             )
             found[name] = frame + max((found[callee] for callee in graph[name]), default=0)
         else:
-            found[name] = platform.helper_stack if is_helper(name) else platform.library_stack
+            found[name] = LIBRARY_STACK
     return found

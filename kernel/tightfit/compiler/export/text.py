@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 
+import numpy as np
+
 _HEADERS = """alloca assert complex ctype endian errno features fenv float inttypes iso646 limits locale math
 malloc memory newlib pthread sched setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib
 stdnoreturn string strings tgmath threads time uchar unistd wchar wctype"""
@@ -33,19 +35,24 @@ def comment(text: str) -> str:
     return textwrap.fill(plain, 100, initial_indent=" *   ", subsequent_indent=" *     ")
 
 
-def numbers(values: Iterable[float]) -> str:
-    """An initialiser. Seventeen digits give the same double, and unlike hexadecimal are valid in any C++."""
-    text = ", ".join(repr(value) if math.isfinite(value) else _SPECIAL[repr(value)] for value in values)
-    return (
-        "{\n"
-        + textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
-        + "\n}"
-    )
+def number(value: float, real: type = np.float64) -> str:
+    """The shortest literal that gives the value as the real type holds it."""
+    if isinstance(value, int) or not math.isfinite(value):
+        return str(value).replace("nan", "(real)NAN").replace("inf", "(real)INFINITY")
+    with np.errstate(over="ignore"):
+        rounded = real(value)
+    if np.isinf(rounded):
+        raise OverflowError(f"{value:g} is beyond the range of {real.__name__}")
+    return str(rounded) + "f" * (real is np.float32)
 
 
-_SPECIAL = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}
+def numbers(values: Iterable[float], real: type = np.float64) -> str:
+    """An initialiser."""
+    text = ", ".join(number(value, real) for value in values)
+    lines = textwrap.wrap(text, 100, break_on_hyphens=False)
+    return f"{{{text}}}" if len(lines) == 1 else "{\n    " + "\n    ".join(lines) + "\n}"
 
 
 def render(template: str, name: str, **fields: object) -> str:
-    text = files(__package__).joinpath(template).read_text("ascii")
+    text = files("tightfit.compiler").joinpath(template).read_text("utf-8")
     return Template(text).substitute(fields, name=name, NAME=name.upper())

@@ -49,7 +49,7 @@ def _atan2(y: Node, a: Node, b: Node) -> list[Ratio]:
 
 def _over_argument(y: Node, a: Node) -> Node:
     """Of a Bessel function of order 1."""
-    return where(abs(a) < 1e-100, 0.5, y / where(abs(a) < 1e-100, 1.0, a))
+    return where(abs(a) < 1e-30, 0.5, y / where(abs(a) < 1e-30, 1.0, a))
 
 
 # The derivatives of y = op(a, ...) by each of its arguments.

@@ -40,7 +40,7 @@ class Emitted(NamedTuple):
     shape: Shape
 
 
-def _frontier(roots: list[Node]) -> list[Node]:
+def frontier(roots: list[Node]) -> list[Node]:
     """The nodes that are the same for all points, and are used by those that are not."""
     nodes = reach(roots, lambda node: needed(node) if node.varying else ())
     return [node for node in nodes if not node.varying and node.op != "literal"]
@@ -95,7 +95,7 @@ def _blocks(nodes: list[Node], remembered: list[Node], most: int) -> int:
     return blocks
 
 
-def _zeros(channel: list[Node], central: bool) -> int:
+def zeros(channel: list[Node], central: bool) -> int:
     """The derivatives that are 0 whatever the parameters."""
     value, *others = channel
     flat = (
@@ -123,7 +123,7 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
     nodes, conditions = outputs(tape, central, channels, careful=_convolves(tape))
     stages = Stages(nodes)
     conditions = [reduce(and_, sorted(conditions, key=lambda node: node.varying))] if conditions else []
-    hoisted, inputs = _frontier(nodes + conditions), []
+    hoisted, inputs = frontier(nodes + conditions), []
     remembered = _worth_remembering(nodes + conditions) if group and not _convolves(tape) else []
     length = MEMO // len(remembered) & -4 * WIDTH if remembered else 0
     blocks = _blocks(nodes, remembered + stages.nodes, group)
@@ -156,6 +156,6 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
     if stages.nodes:
         stages.define(module, hoisted, f"void {_REMEMBER} noinline")
     each = len(nodes) // channels
-    zeros = [_zeros(nodes[first : first + each], central) for first in range(0, len(nodes), each)]
-    shape = Shape(max(1, len(hoisted) + len(inputs)), max(blocks, 1), length, *zeros)
+    flat = [zeros(nodes[first : first + each], central) for first in range(0, len(nodes), each)]
+    shape = Shape(max(1, len(hoisted) + len(inputs)), max(blocks, 1), length, *flat)
     return Emitted("\n".join(module) + "\n", shape)

@@ -9,13 +9,12 @@ from functools import reduce
 from operator import add
 from typing import NamedTuple
 
+from ...core.precision import VAST
 from .derivatives import anchor, gradient
 from .graph import COMPARISONS, Node, apply, needed, reach, require, rewrite, uses
 from .real_functions import exp
 from .tails import cut_tails
 from .tape import Tape, replay
-
-LARGE = 2.0**400  # the product of two such numbers is far from overflow
 
 _ARITHMETIC = ("add", "mul", "div", "neg", "fabs")
 _JUMPS = (*COMPARISONS, "floor", "ceil", "trunc", "rint", "fmod")
@@ -126,7 +125,7 @@ def _magnitudes(nodes: list[Node], values: int) -> list[Node]:
     ]
     terms += [arg for node in everything if node.op == "where" and node not in own for arg in node.args[1:]]
     sizes = [abs(term) for term in dict.fromkeys(terms + nodes) if not term.varying and term.op != "literal"]
-    return [reduce(add, sizes) < LARGE] if sizes else []
+    return [reduce(add, sizes) < VAST] if sizes else []
 
 
 def steady(roots: list[Node]) -> set[Node]:

@@ -8,9 +8,10 @@ below 1e-200, and no sum of squares can hold anything so small.
 from functools import reduce
 from operator import add
 
+from ...core.precision import SINGLE
 from .graph import Node, Operand, apply, reach, rewrite
 
-LARGEST_GAIN, LARGEST_ARGUMENT = 1e60, 708.0
+LARGEST_GAIN, LARGEST_ARGUMENT = (1e12, 87.0) if SINGLE else (1e60, 708.0)
 
 
 def _factor(node: Node, place: int) -> Operand | None:

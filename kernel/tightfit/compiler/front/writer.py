@@ -3,9 +3,9 @@
 import struct
 from collections.abc import Callable, Iterable
 
+from ...core.precision import VAST
 from ...jit.records import WIDTH
 from .graph import MASKS, PER_POINT, PER_SWEEP, POINTERS, Node, needed, reach
-from .outputs import LARGE
 
 LANES, MASK = f"<{WIDTH} x double>", f"<{WIDTH} x i1>"
 
@@ -29,9 +29,9 @@ some:
 _INSTRUCTIONS = {"add": "fadd", "mul": "fmul", "div": "fdiv", "neg": "fneg", "minus": "fneg"}
 _INSTRUCTIONS |= {"less": "fcmp olt", "less_equal": "fcmp ole", "equal": "fcmp oeq", "ordered": "fcmp ord"}
 _INSTRUCTIONS |= {"and": "and", "or": "or"}
-_INTRINSICS = ("fma", "fabs", "sqrt", "copysign", "floor", "ceil", "trunc", "rint")
-_LIBM = ("asin", "acos", "atan2", "asinh", "acosh", "atanh", "cbrt", "hypot", "fmod")
-_PARTS = {  # one call gives several nodes
+INTRINSICS = ("fma", "fabs", "sqrt", "copysign", "floor", "ceil", "trunc", "rint")
+LIBM = ("asin", "acos", "atan2", "asinh", "acosh", "atanh", "cbrt", "hypot", "fmod")
+PARTS = {  # one call gives several nodes
     op: (function, place, len(ops))
     for function, ops in [
         ("power_and_log", ("power", "base_log")),
@@ -60,8 +60,8 @@ _PLAIN = (
     "log_gamma",
     "digamma",
 )
-_CALLS = (*_LIBM, *_PARTS, *_PLAIN)
-_WORK = dict.fromkeys(_CALLS, 20) | dict.fromkeys(_LIBM, 200)  # operations
+_CALLS = (*LIBM, *PARTS, *_PLAIN)
+_WORK = dict.fromkeys(_CALLS, 20) | dict.fromkeys(LIBM, 200)  # operations
 _WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8, "reciprocal_near": 6, "entry": 8}
 _WORK |= {"j0": 50, "j1": 50, "i0e": 50, "i1e": 50, "log_gamma": 100, "digamma": 100}
 _WORK |= dict.fromkeys(["w_real", "w_imag", "w_slope_real", "w_slope_imag"], 100)
@@ -142,13 +142,13 @@ class Writer:
         return result
 
     def function(self, op: str, args: list[str]) -> str:
-        if op in _LIBM and self.wide:
+        if op in LIBM and self.wide:
             return self._by_lane(op, args)
-        if op in _LIBM:
+        if op in LIBM:
             return self.call("double", op, *[("double", arg) for arg in args])
         lanes = [(self.lanes, arg if self.wide else self.splat(arg)) for arg in args]
         suffix = f".{self.width}" * (self.width != WIDTH)
-        name, place, count = _PARTS.get(op, (op, 0, 1))
+        name, place, count = PARTS.get(op, (op, 0, 1))
         kind = self.lanes if count == 1 else f"[{count} x {self.lanes}]"
         if (key := (name, *args)) not in self.calls:
             self.calls[key] = self.elementary(kind, f"tightfit.elementary.{name}{suffix}", lanes)
@@ -197,11 +197,11 @@ class Writer:
         if op == "where":
             return self.let(f"select {mask} {args[0]}, {real} {args[1]}, {real} {args[2]}")
         if op == "moderate":
-            low = self.let(f"fcmp ogt {real} {args[0]}, {self.number(1 / LARGE)}")
+            low = self.let(f"fcmp ogt {real} {args[0]}, {self.number(1 / VAST)}")
             return self.let(
-                f"and {mask} {low}, {self.let(f'fcmp olt {real} {args[0]}, {self.number(LARGE)}')}"
+                f"and {mask} {low}, {self.let(f'fcmp olt {real} {args[0]}, {self.number(VAST)}')}"
             )
-        if op in _INTRINSICS:
+        if op in INTRINSICS:
             suffix = f"v{self.width}f64" if self.wide else "f64"
             return self.call(real, f"llvm.{op}.{suffix}", *[(real, arg) for arg in args])
         return self.function(op, args)

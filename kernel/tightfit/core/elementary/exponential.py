@@ -16,12 +16,14 @@ from ...jit.lanes import (
     spread,
     where,
 )
-from .binary64 import FRACTION_BITS, ROUNDER
+from ..precision import EPSILON, SINGLE
 from .coefficients import EXP, LN2_PARTS
+from .format import BIAS, FRACTION_BITS, GREATEST_POWER, LEAST_POWER, NORMAL_POWER, ROUNDER
 
 LOG2_E = 1 / math.log(2)
 LN2_HIGH, LN2_LOW = LN2_PARTS
-BIASED = ROUNDER + 1023  # the last bits of its sum with k are the exponent of 2^k
+BIASED = ROUNDER + BIAS  # the last bits of its sum with k are the exponent of 2^k
+CUT = -80.0 if SINGLE else -600.0
 
 
 @kernel
@@ -44,10 +46,10 @@ def exp_of_sum(x: Lanes, tail: Lanes) -> Lanes:
     """exp(x + tail), for a tail below 1e-9. Where x is far out of range the tail may be anything."""
     power, r, _ = _reduce(x)
     rise = _rise(r + tail)
-    if rarely(~(abs(x) < 708.0)):  # bring the power into range, and let a product underflow or overflow
-        scale = where(x < 0.0, 2.0**-1020, 2.0**1020)
+    if rarely(~(abs(x) < NORMAL_POWER)):  # bring the power into range; a product may underflow or overflow
+        scale = where(x < 0.0, 2.0 ** (3 - BIAS), 2.0 ** (BIAS - 3))
         inside = from_bits(power - bits(scale) + bits(1.0))
-        return where(abs(x) < 746.0, fma(inside, rise, inside), greater(0.0, x)) * scale
+        return where(abs(x) < LEAST_POWER, fma(inside, rise, inside), greater(0.0, x)) * scale
     return fma(from_bits(power), rise, from_bits(power))
 
 
@@ -58,18 +60,18 @@ def exp(x: Lanes) -> Lanes:
 
 @kernel
 def exp_cut(x: Lanes) -> Lanes:
-    """`exp` for x < 708, with no branch; but 0 in place of less than 3e-261."""
+    """`exp` below NORMAL_POWER, with no branch; but 0 below the cut."""
     power, r, _ = _reduce(x)
-    return where(x < -600.0, 0.0, fma(from_bits(power), _rise(r), from_bits(power)))
+    return where(x < CUT, 0.0, fma(from_bits(power), _rise(r), from_bits(power)))
 
 
 @kernel
 def expm1(x: Lanes) -> Lanes:
-    """(2^k - 1 + 2^k r) + 2^k (e^r - 1 - r), in halves because k may be 1024."""
-    power, r, lost = _reduce(lesser(710.0, greater(-40.0, x)))
+    """(2^k - 1 + 2^k r) + 2^k (e^r - 1 - r), in halves because 2^k may overflow."""
+    power, r, lost = _reduce(lesser(GREATEST_POWER, greater(-40.0, x)))
     half = from_bits(power - bits(1.0) + bits(0.5))
     y = fma(half, fma(r * r, polynomial(r, EXP), lost), fma(half, r, half - 0.5))
-    return where(abs(x) > 2.0**-54, y + y, x)
+    return where(abs(x) > EPSILON / 4, y + y, x)
 
 
 @kernel

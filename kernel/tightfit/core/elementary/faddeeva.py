@@ -9,14 +9,14 @@ import math
 
 from ...jit.kernels import kernel, unrolled
 from ...jit.lanes import Lanes, fma, greater, rarely, some, spread, where
-from .binary64 import ROUNDER
 from .coefficients import FADDEEVA_WEIGHTS, SQRT_PI
 from .exponential import exp, exp_of_sum
+from .format import FRACTION_BITS, LEAST_POWER, ROUNDER
 from .trigonometric import cos, sin
 
 STEP = 0.5  # the rule errs by exp(−π²/STEP²)
 NODES = len(FADDEEVA_WEIGHTS) // 2
-FAR = 2.0**27  # from here on, w is i/(√π z) to rounding
+FAR = 2.0 ** (FRACTION_BITS // 2 + 1)  # from here on, w is i/(√π z) to rounding
 
 Parts = tuple[Lanes, Lanes, Lanes, Lanes]  # the real and imaginary parts of w, and those of its derivative
 
@@ -82,7 +82,7 @@ def faddeeva(x: Lanes, y: Lanes) -> Parts:
         real, imag = where(far, other[0], real), where(far, other[1], imag)
         slope_real, slope_imag = where(far, other[2], slope_real), where(far, other[3], slope_imag)
     # Below e⁻⁵⁰ the residue shows only in the real part, and only beside the axis.
-    near = (y < math.pi / STEP) & ((x - y) * (x + y) < where(abs(y) < 2.0**-16, 746.0, 50.0))
+    near = (y < math.pi / STEP) & ((x - y) * (x + y) < where(abs(y) < 2.0**-16, LEAST_POWER, 50.0))
     if some(near):
         u, v = _residue(x, y, midpoints, offset)
         real, imag = where(near, real + u, real), where(near, imag + v, imag)

@@ -5,8 +5,8 @@ import math
 from ...jit.kernels import kernel, unrolled
 from ...jit.lanes import Lanes, fma, polynomial, some, spread, where
 from ..stirling import LARGE, STIRLING
-from .binary64 import ROUNDER
 from .coefficients import LOG_GAMMA
+from .format import ROUNDER
 from .logarithm import log
 from .trigonometric import cos, sin
 
@@ -17,7 +17,7 @@ LOG_PI, HALF_LOG_TAU = math.log(math.pi), math.log(math.tau) / 2
 @kernel
 def _fraction(x: Lanes) -> Lanes:
     """x less the nearest integer."""
-    return where(abs(x) < 2.0**51, x - (x + ROUNDER - ROUNDER), 0.0)
+    return where(abs(x) < ROUNDER / 3, x - (x + ROUNDER - ROUNDER), 0.0)
 
 
 @unrolled

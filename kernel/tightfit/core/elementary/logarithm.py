@@ -4,8 +4,9 @@ import math
 
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, bits, fma, from_bits, polynomial, rarely, spread, where
-from .binary64 import FRACTION_BITS, ROUNDER, SMALLEST_NORMAL
+from ..precision import SMALLEST
 from .coefficients import LN2_PARTS, LOG, LONG_LOG, TWO_THIRDS_PARTS
+from .format import FRACTION_BITS, ROUNDER
 
 LN2 = math.log(2)
 LN2_HIGH, LN2_LOW = LN2_PARTS
@@ -20,7 +21,7 @@ def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
     offset = spread(ROUNDER)
     if rarely(~is_normal(x)):
         offset = where(x > 0.0, where(x < math.inf, offset, -x), where(x == 0.0, math.inf, math.nan))
-        subnormal = x < SMALLEST_NORMAL
+        subnormal = x < SMALLEST
         offset = where(subnormal, offset + 54.0, offset)
         x = where(subnormal, x * 2.0**54, x)
     return _split(x, offset)
@@ -28,7 +29,7 @@ def _reduce(x: Lanes) -> tuple[Lanes, Lanes]:
 
 @kernel
 def is_normal(x: Lanes) -> Lanes:
-    return (x >= SMALLEST_NORMAL) & (x < math.inf)
+    return (x >= SMALLEST) & (x < math.inf)
 
 
 @kernel

@@ -4,8 +4,8 @@ import math
 
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import Lanes, copysign, fma, rarely, where
-from .binary64 import FRACTION_BITS
 from .exponential import exp_of_sum
+from .format import FRACTION_BITS
 from .logarithm import is_normal, log_parts, long_log
 
 INTEGERS_ONLY = 2.0**FRACTION_BITS  # no float from here on has a fraction

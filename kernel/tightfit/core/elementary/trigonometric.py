@@ -17,12 +17,13 @@ from ...jit.lanes import (
     where,
     with_lane,
 )
-from .binary64 import ROUNDER
+from ..precision import SINGLE
 from .coefficients import ARCTAN, COS, HALF_PI_PARTS, SIN
+from .format import ROUNDER, SIGN_BIT
 
 HALF_PI_HIGH, HALF_PI_MIDDLE, HALF_PI_LOW = HALF_PI_PARTS
 TWO_OVER_PI = 2 / math.pi
-HUGE = 2.0**30  # beyond this, three parts of π/2 are too few
+HUGE = 2.0**20 if SINGLE else 2.0**30  # beyond this, three parts of π/2 are too few
 
 _libm_sin, _libm_cos = libm("sin"), libm("cos")
 
@@ -46,7 +47,9 @@ def _sine(x: Lanes, quarters: int) -> Lanes:
     sine = fma(r, fma(z, polynomial(z, SIN), 0.0), r)  # adding 0 keeps sin(-0) = -0
     cosine = fma(z, fma(z, polynomial(z, COS), -0.5), 1.0)
     quadrant = bits(rounded) + quarters
-    y = from_bits(bits(where(quadrant & 1 == 0, sine, cosine)) ^ ((quadrant & 2) << 62))
+    y = from_bits(bits(where(quadrant & 1 == 0, sine, cosine)) ^ ((quadrant & 2) << SIGN_BIT - 1))
+    if SINGLE:  # so large an angle is not known to a tenth of a radian
+        return where(abs(x) > HUGE, math.nan, y)
     if rarely(abs(x) > HUGE):
         return _mend_huge(x, quarters, y)
     return y

@@ -4,6 +4,7 @@ from ...jit.kernels import kernel
 from ...jit.lanes import Lanes
 from ..layout import BINOMIAL, CAUCHY, HUBER, POISSON, PartialSums, Problem, Settings, State
 from ..plugs import likelihood
+from ..precision import EXTREME
 from . import binomial, cauchy, counts, huber, normal, poisson, robust
 
 
@@ -29,7 +30,7 @@ def terms(
 @kernel
 def prime(s: State, problem: Problem) -> None:
     """Set `s.noise` for the first sweep."""
-    s.noise.ceiling = problem.settings.unit if problem.settings.absolute else 1e200
+    s.noise.ceiling = problem.settings.unit if problem.settings.absolute else EXTREME**4
     counts.prime(s, problem)
     binomial.prime(s, problem)
     robust.prime(s, problem)

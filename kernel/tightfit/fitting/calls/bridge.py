@@ -12,7 +12,6 @@ from numba.types import int64
 
 from ...core import plugs
 from ...core.layout import BAD_START, LARGEST_SIGMA, Problem, State
-from ...core.matrices import copy
 from ...core.plugs import channels, new_memo, new_problem, new_settings, outcome_length, parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import first_lanes, load_some, some
@@ -21,6 +20,7 @@ from ...jit.memory import (
     RecordType,
     allocator,
     as_floats,
+    assign,
     caster,
     location,
     prefetch,
@@ -69,7 +69,7 @@ def fit_objects(
     plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, sigma: int
 ) -> int:
     problem, settings, nothing, n = new_problem(), new_settings(), plan.nothing, parameters()
-    copy(plugs.problem_length(), as_floats(plan.problem), as_floats(problem))
+    assign(problem, plan.problem)
     fits, count = _shape(plan, y, plan.data_type, READABLE)
     starts, size = (1, n) if start == nothing else _shape(plan, start, REAL, READABLE)
     rows, length = _shape(plan, out, REAL, WRITABLE)
@@ -85,7 +85,7 @@ def fit_objects(
     if constants != nothing:
         problem.constants = _data(plan, constants)
     if sigma != nothing:
-        copy(plugs.settings_length(), as_floats(problem.settings), as_floats(settings))
+        assign(settings, problem.settings)
         problem.settings = settings
         if not _take_sigma(plan, problem, sigma, scratch):
             return REFUSED

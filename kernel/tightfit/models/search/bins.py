@@ -1,6 +1,7 @@
 """Residuals gathered into bins, which frees a guess from the order, spacing and number of the points."""
 
 from ...core.data import total
+from ...core.elementary.format import FRACTION_BITS, SIGN_BIT
 from ...core.plugs import channels
 from ...jit.kernels import kernel, outlined, unrolled
 from ...jit.lanes import Lanes, bits, copysign, fma, from_bits, lane, load, some, spread, store, where
@@ -34,7 +35,7 @@ def _evenly(u: Lanes, v: Lanes, window: Window, count: float) -> tuple[Lanes, La
 def _octaves(distance: Lanes, knee: float) -> Lanes:
     """In proportion to ±log₂(1 + |distance|/knee), joined up by straight lines between powers of two."""
     rise = bits(fma(abs(distance), 1 / knee, 1.0)) - bits(1.0)
-    return copysign(from_bits(rise >> 12 | bits(1.0)) - 1.0, distance)
+    return copysign(from_bits(rise >> SIGN_BIT + 1 - FRACTION_BITS | bits(1.0)) - 1.0, distance)
 
 
 @kernel
@@ -59,13 +60,12 @@ def gather(s: Guess, window: Window, count: float, even: bool, table: Pointer, r
             r, w = residual(s, i, 0)[2], where(inside, w, 0.0)
             third = w * (residual(s, i, 1)[2] if channels() == 2 else u)
             cost = fma(w * r, r, cost)
-            if some(abs(slot - lane(slot, 4)) > 0.6):
+            if WIDTH == 1 or some(abs(slot - lane(slot, 4)) > 0.6):
                 for k in range(WIDTH):
                     terms = lane(w, k), lane(w * r, k), lane(third, k), lane(w * u, k)
                     _add(shifted(table, whole(lane(slot, k))), room, columns, terms)
             else:  # close neighbours are joined on lanes, which is much quicker
-                sums = totals(w, w * r, third, w * u)
-                terms = lane(sums, 0), lane(sums, 1), lane(sums, 2), lane(sums, 3)
+                terms = totals(w, w * r, third, w * u)
                 _add(shifted(table, whole(lane(slot, 4))), room, columns, terms)
     return total(cost)
 

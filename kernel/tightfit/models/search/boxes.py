@@ -13,7 +13,7 @@ from ...jit.memory import Pointer, shifted, stack
 from ...jit.records import WIDTH
 from ..forms import Guess, Window
 from .bins import bin_of, gather
-from .on_lanes import ladder, least, nearest, whole, within
+from .on_lanes import SLIGHT, ladder, least, nearest, whole, within
 from .plugs import baseline, new_window, second, shared, widths
 from .units import allowed, rows, sign_of
 
@@ -93,7 +93,7 @@ def _scan(s: Guess, center: int, sign: float, window: Window) -> float:
                     if channels() == 2:
                         others = _sums(shifted(corner, 2 * room), across, down)
                         power = fma(others, others, power)
-                    rest = fma(ws, fma(ws, -pooled, 1.0), 1e-9 * s.weight)
+                    rest = fma(ws, fma(ws, -pooled, 1.0), SLIGHT * s.weight)
                     better = (power > s.gain * rest) & first_lanes(right - i)
                     if some(better):
                         gains = where(better, power / rest, 0.0)

@@ -7,6 +7,8 @@ import numpy as np
 
 from ...core import elementary
 from ...core.data import pairs
+from ...core.elementary.format import ROUNDER
+from ...core.precision import SINGLE
 from ...jit.kernels import kernel
 from ...jit.lanes import (
     Lanes,
@@ -23,7 +25,7 @@ from ...jit.lanes import (
     where,
     with_lane,
 )
-from ...jit.records import WIDTH
+from ...jit.records import FOLDS, WIDTH
 
 # What a ready curve may ask of `np`, and of SciPy.
 __all__ = [
@@ -44,7 +46,7 @@ __all__ = [
 minimum = lesser
 
 whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
-ROUNDER = 1.5 * 2**52  # a sum of this size has no bits left for a fraction
+SLIGHT = 1e-5 if SINGLE else 1e-9  # beside 1, and yet well above rounding
 _LN2, _ROOT_PI = log(2), pi**0.5
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
 _COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))
@@ -118,7 +120,7 @@ def within(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 @kernel
 def nearest(value: Lanes) -> Lanes:
-    """The nearest whole number, below 2^51."""
+    """The nearest whole number."""
     return (value + ROUNDER) - ROUNDER
 
 
@@ -131,14 +133,16 @@ def ladder() -> Lanes:
 
 
 @kernel
-def totals(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Lanes:
-    """The sum of each, in the first four lanes."""
+def totals(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[float, float, float, float]:
+    if WIDTH == 1:
+        return lane(a, 0), lane(b, 0), lane(c, 0), lane(d, 0)
     halves = pairs(pairs(a, b), pairs(c, d))
-    return pairs(halves, halves)
+    four = pairs(halves, halves)
+    return lane(four, 0), lane(four, 1), lane(four, 2), lane(four, 3)
 
 
 @kernel
 def least(values: Lanes) -> float:
-    for _ in range(3):
+    for _ in range(FOLDS):
         values = lesser(evens(values, values), odds(values, values))
     return lane(values, 0)

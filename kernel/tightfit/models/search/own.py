@@ -4,13 +4,14 @@ from ...core.data import weights
 from ...core.layout import GUESS
 from ...core.matrices import has
 from ...core.plugs import call_block, call_watcher, central, new_outputs, new_state, parameters
+from ...core.precision import SINGLE
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import LanePointer, Lanes, where
 from ...jit.linking import only_if
 from ..forms import Guess
 from .plugs import bases, lengths, linear, own, places
 
-NUDGE = 1e-6  # of forward differences
+NUDGE = 1e-3 if SINGLE else 1e-6  # of forward differences
 
 
 @kernel

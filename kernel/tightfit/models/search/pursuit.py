@@ -14,6 +14,7 @@ from .bins import condense
 from .boxes import BOX, WIDE, remains
 from .canonical import sort
 from .decays import decay, power
+from .on_lanes import SLIGHT
 from .peaks import peak, step
 from .plugs import (
     akin,
@@ -112,7 +113,7 @@ def _next(s: Guess, backwards: bool) -> int:
     found, lowest = 0, inf
     for first in range(baseline()):
         if has(firsts() & ~s.placed, first):
-            rank = leeway(s, first + 1, -1.0, 2.0) + (4.0 if has(peaks(), first) else 0.0) + 1e-9 * first
+            rank = leeway(s, first + 1, -1.0, 2.0) + (4.0 if has(peaks(), first) else 0.0) + SLIGHT * first
             if (-rank if backwards else rank) < lowest or has(s.placed, found):
                 found, lowest = first, -rank if backwards else rank
     return found

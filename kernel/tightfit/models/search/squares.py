@@ -7,13 +7,14 @@ from math import inf, tau
 
 from ...core.matrices import at, backward, copy, factorise, forward, has
 from ...core.plugs import channels, new_vector, parameters
-from ...core.sweep import as_lanes
+from ...core.precision import SINGLE, TINY
+from ...core.sweep import as_lanes, reduce
 from ...jit.kernels import kernel, outlined, unrolled
-from ...jit.lanes import Lanes, fma, greater, lane, lesser, spread, sqrt, where
+from ...jit.lanes import Lanes, fma, greater, lesser, spread, sqrt, where
 from ...jit.memory import Pointer, as_floats, shifted, stack
 from ...jit.records import WIDTH, Members
 from ..forms import Equations, Guess
-from .on_lanes import totals, whole, within
+from .on_lanes import SLIGHT, whole, within
 from .own import own_part
 from .plugs import (
     anchored,
@@ -42,7 +43,7 @@ from .plugs import (
 from .units import DELAY, read, rows
 
 LARGEST_PART = 6  # in parameters
-NUDGE = 1e-7  # of forward differences
+NUDGE = 5e-4 if SINGLE else 1e-7  # of forward differences
 KNEE = 2.1  # times the scatter of clipped residuals, and so about two sigmas
 MOST_STEPS = 50
 # A fit ends with a step that promises less than this share of the cost.
@@ -126,14 +127,6 @@ def _clear(sums: Pointer) -> None:
         sums[k] = spread(0.0)
 
 
-@unrolled
-def _reduce(sums: Pointer, out: Pointer) -> None:
-    for k in range(0, equations_length(), 4):
-        four = totals(sums[k], sums[k + 1], sums[k + 2], sums[k + 3])
-        for j in range(4):
-            out[k + j] = lane(four, j)
-
-
 @kernel
 def _sweep(s: Guess, wanted: Members, out: Equations) -> None:
     sums, slopes = new_sums(), new_slopes()
@@ -142,7 +135,7 @@ def _sweep(s: Guess, wanted: Members, out: Equations) -> None:
     while i < rows(s):  # a `for` would inherit the request to unroll from the loops within it
         _add(s, i, wanted, sums, slopes)
         i += WIDTH
-    _reduce(as_lanes(sums), as_floats(out))
+    reduce(as_lanes(sums), as_floats(out), equations_length())
 
 
 @kernel
@@ -171,7 +164,7 @@ def marquardt(s: Guess, here: Equations, held: Members, damping: float) -> float
     copy(n, here.gradient, work.gradient)
     while True:
         for j in range(n):
-            work.curvature[at(j, j)] = fma(here.curvature[at(j, j)], 1 + damping, 1e-200)
+            work.curvature[at(j, j)] = fma(here.curvature[at(j, j)], 1 + damping, TINY)
         factorise(n, here.curvature, held, 0.0, work.curvature)
         copy(n, work.gradient, change)
         rest = forward(n, work.curvature, change)
@@ -207,7 +200,7 @@ def propose(s: Guess) -> None:
     for j in range(parameters()):
         s.point[j] = s.base[j] if has(linear() | own(), j) else s.point[j]
     _sweep(s, linear() | own(), here)
-    enter(s, here.cost - marquardt(s, here, ~solved | _unplaced(s), 1e-9))
+    enter(s, here.cost - marquardt(s, here, ~solved | _unplaced(s), SLIGHT))
 
 
 @kernel
@@ -243,7 +236,7 @@ def refine(s: Guess, tolerance: float) -> float:
         if there.cost < here.cost:
             copy(equations_length(), as_floats(there), as_floats(here))
             copy(n, s.point, last)
-            damping = 0.1 * damping + 1e-9
+            damping = 0.1 * damping + SLIGHT
         elif here.cost < inf:
             copy(n, last, s.point)
             damping = greater(10 * damping, 0.03)
@@ -251,7 +244,7 @@ def refine(s: Guess, tolerance: float) -> float:
             break
         fall = marquardt(s, here, _unplaced(s), damping)
         done = not fall > (FINE if robust() else tolerance) * here.cost
-        knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + 1e-100
+        knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + TINY**0.5
         if robust() and knee < (0.9 if done else 0.5) * s.knee:
             s.knee, here.cost = knee, inf
         elif done:

@@ -10,6 +10,7 @@ from ...core.elementary import log
 from ...core.layout import BINOMIAL, POISSON, Problem
 from ...core.matrices import has
 from ...core.plugs import channels, correlated, likelihood, parameters
+from ...core.precision import TINY
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, where, with_lane
 from ...jit.records import WIDTH
@@ -111,7 +112,7 @@ def survey(s: Guess, problem: Problem) -> None:
         s.low_v, s.span_v = _extent(lows_v, highs_v)
     if angles():
         s.span = s.span_v = greater(s.span, s.span_v)
-    s.height, s.points, s.weight = greater(-least(-heights), 1e-300), total(points), total(weight)
+    s.height, s.points, s.weight = greater(-least(-heights), TINY), total(points), total(weight)
     for j in range(parameters()):
         tell(s, j)
         s.tabled[j] = nan

@@ -1,0 +1,105 @@
+"""The calls of an exported fit. Only `sources` imports this module, and its kernels are only ever C."""
+
+import math
+from typing import Annotated, Any
+
+from ...core import driver, start, verdict
+from ...core.layout import BAD_COUNT, BAD_OPTIONS, BINOMIAL, POISSON, Outcome, Problem, Settings, State
+from ...core.matrices import copy
+from ...core.plugs import likelihood, new_problem, parameters
+from ...core.precision import SMALLEST
+from ...jit.records import Floats, Record, Vector
+from .scalar import Pointer, constant, external, kernel, positions, present, samples
+
+required_count, scale_errors = constant("required_count"), constant("scale_errors")
+weighted, correlated = constant("weighted"), constant("correlated")
+fill_start, built_in_weights = external("tightfit.fill_start", None), external("tightfit.weights", None)
+
+
+class Options(Record):
+    """What may change from fit to fit."""
+
+    lower: Vector  # bounds, which may be infinite
+    upper: Vector  # equal bounds fix a parameter
+    sigma: float  # of every point; 0 to estimate it. It scales a built-in covariance. Not for counts
+    trials: float  # of every point, for binomial noise
+    weights: Floats  # in place of those two: 1/σ² or the trials of each point, 0 to leave it out; or NULL
+    constants: Floats  # the numbers that the model captured
+    tolerance: float  # the distance left to the optimum, in standard errors
+    x0: float  # where x is NULL, it is x0 + i·dx
+    dx: float
+    stride: int  # from one number of y to the next
+    max_evaluations: int  # the most steps
+
+
+class Fit(Record):
+    """A fit under way."""
+
+    state: State
+    settings: Settings
+    weights: Floats
+    constants: Floats
+    x0: float
+    dx: float
+    stride: int
+    count: int
+    table: Annotated[Any, "workspace"]
+
+
+@kernel
+def describe(fit: Fit, x: Pointer, y: Any, problem: Problem) -> None:
+    problem.settings, problem.count, problem.table = fit.settings, fit.count, fit.table
+    problem.x, problem.y = positions(x, fit.x0, fit.dx), samples(y, fit.stride)
+    problem.weights, problem.constants = fit.weights, fit.constants
+
+
+@kernel
+def configure(settings: Settings, options: Options, count: int) -> bool:
+    """False if an option is invalid."""
+    copy(parameters(), options.lower, settings.lower)
+    copy(parameters(), options.upper, settings.upper)
+    fill_start(settings)
+    settings.tolerance, settings.max_evaluations = options.tolerance, options.max_evaluations
+    counts, each = likelihood() == POISSON or likelihood() == BINOMIAL, present(options.weights)
+    one_sigma = not counts and (correlated() or not each) and options.sigma != 0.0
+    settings.weight = options.trials if likelihood() == BINOMIAL and not each else 1.0
+    settings.unit = options.sigma * options.sigma if one_sigma else 1.0
+    settings.absolute = (counts or each or one_sigma) and not scale_errors()
+    valid = options.tolerance >= 0.0 and options.max_evaluations > 0 and options.sigma >= 0.0
+    valid &= SMALLEST < settings.unit < math.inf and 0.0 < settings.weight < math.inf
+    for j in range(parameters()):
+        valid &= settings.lower[j] <= settings.upper[j]
+    for i in range(count if each else 0):
+        valid &= 0.0 <= options.weights[i] < math.inf
+    return valid
+
+
+@kernel
+def begin_fit(fit: Fit, x: Pointer, y: Any, count: int, first: Pointer, options: Options) -> None:
+    """Built-in weights and arrays suit one number of points alone."""
+    problem = new_problem()
+    tied = required_count() and (not weighted() or options.weights == built_in_weights())
+    counted = count >= 0 and (count == required_count() or not tied)
+    fit.count, fit.stride, fit.x0, fit.dx = count if counted else 0, options.stride, options.x0, options.dx
+    fit.weights, fit.constants = options.weights, options.constants
+    valid = configure(fit.settings, options, fit.count)
+    fit.count = fit.count if valid else 0
+    describe(fit, x, y, problem)
+    start.begin(fit.state, problem, first)
+    if not (counted and valid):
+        fit.state.going, fit.state.culprit = 0, BAD_OPTIONS if counted else BAD_COUNT
+
+
+@kernel
+def step_fit(fit: Fit, x: Pointer, y: Any) -> bool:
+    problem = new_problem()
+    describe(fit, x, y, problem)
+    if fit.state.going:
+        driver.step(fit.state, problem)
+    return fit.state.going != 0
+
+
+@kernel
+def report_fit(fit: Fit, outcome: Outcome) -> int:
+    verdict.report(fit.state, fit.settings, outcome)
+    return outcome.status
