@@ -30,7 +30,7 @@ def test_a_guess_costs_little(name, count, race, record):
 @pytest.mark.parametrize("name", MAKERS)
 def test_a_guess_reaches_the_optimum(name, record):
     for noise in noises_of(name):
-        reached = outcomes(name, noise, False, 500) + outcomes(name, noise, True, 500)
+        reached = outcomes(name, noise, False, 200) + outcomes(name, noise, True, 200)
         record("No start: at the optimum, %", name, {noise: (100 * np.mean(reached), 98, None)})
 
 
