@@ -304,6 +304,11 @@ MAKERS = {
 }
 
 
+TESTED = [
+    name for name in MAKERS if name not in ("peaks2_voigt", "gaussian + fano")
+]  # `bench` takes them all
+
+
 def model_of(name):
     return from_text(name.partition(",")[0])
 

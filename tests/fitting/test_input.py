@@ -171,7 +171,7 @@ def test_a_habit_from_elsewhere_gets_its_remedy(change, message):
         tf.fit(**{"model": decay, "x": T, "y": Y, "start": START} | change)
 
 
-@pytest.mark.parametrize("formula", ["gauss", "a*exp(-t/tau)"])
+@pytest.mark.parametrize("formula", ["decay", "a*exp(-t/tau)"])
 def test_a_formula_without_x_is_refused(formula):
     with pytest.raises(ValueError, match=r"has no x.*0\*x.*tightfit.models"):
         tf.fit(formula, T, Y)

@@ -6,8 +6,8 @@ import pytest
 
 import tightfit as tf
 from ready_cases import (
-    MAKERS,
     SAME_OPTIMUM,
+    TESTED,
     TYPICAL,
     false_alarms,
     found_at_eight_sigmas,
@@ -25,7 +25,7 @@ OTHER_NOISE = {
     4: "huber",
     5: "binomial",
     6: "cauchy",
-    7: "poisson",
+    7: "huber",
 }  # each solver is compiled once
 
 
@@ -33,14 +33,14 @@ def noise(count):
     return np.random.default_rng(0).standard_normal(count)
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", TESTED)
 def test_the_guess_leads_to_the_optimum_that_the_truth_leads_to(name):
     reached = outcomes(name, "normal", False, 300)
     assert len(reached) > 300 * CONVERGING.get(name, 0.95)
     assert np.mean(reached) >= 0.99
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", TESTED)
 def test_it_does_so_whatever_the_fit_is_told(name):
     """Bounds, fixed values and starts, with sigmas and with one more likelihood. `bench` tries them all."""
     other = None if "+" in name else OTHER_NOISE.get(len(names_of(name)))

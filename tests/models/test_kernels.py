@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tightfit as tf
-from ready_cases import MAKERS, draw, model_of
+from ready_cases import TESTED, draw, model_of
 from tightfit import models
 from tightfit.analysis import profiles
 from tightfit.compiler.programs import c_function
@@ -24,7 +24,7 @@ def canonical(model, values):
     return bool(c_function(address, ctypes.c_void_p, returns=ctypes.c_uint8)(values.ctypes.data) & 1)
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", TESTED)
 def test_points_that_are_left_out_have_no_effect(name):
     x, y, _, _ = draw(name, 1)
     out = np.random.default_rng(0).uniform(size=len(y)) < 0.1
@@ -35,7 +35,7 @@ def test_points_that_are_left_out_have_no_effect(name):
         assert guess(name, x, y).tolist() == start.tolist()
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", TESTED)
 def test_any_data_give_a_finite_start(name):
     x, y, _, _ = draw(name, 1)
     rng = np.random.default_rng(0)
@@ -49,7 +49,7 @@ def test_any_data_give_a_finite_start(name):
         assert np.isfinite(guess(name, xs, ys)).all()
 
 
-@pytest.mark.parametrize("name", [name for name in MAKERS if model_of(name).canonical])
+@pytest.mark.parametrize("name", [name for name in TESTED if model_of(name).canonical])
 def test_the_canonical_form_is_the_same_curve_and_is_final(name):
     model, rng = model_of(name), np.random.default_rng(0)
     x, _, truth, _ = draw(name, 0)

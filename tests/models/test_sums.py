@@ -53,6 +53,11 @@ def test_shared_names_are_numbered_and_constants_merge(model, expected):
     assert names(model) == expected
 
 
+@pytest.mark.parametrize("text", ["baseline + slope*x", "power + sin(rabi*x)", "step1 + level*x + offset"])
+def test_other_formulas_are_left_alone(text):
+    assert from_text(text) == text
+
+
 def test_a_sum_is_the_sum_of_its_parts():
     expected = models.gaussian(X, 1, 2, 3, 0) + models.lorentzian(X, 4, 5, 6, 0) + 7 + 8 * X
     assert THREE(X, *range(1, 8), slope=8) == pytest.approx(expected)
@@ -82,6 +87,8 @@ def test_a_formula_can_only_add_a_ready_model(text):
         ),
         (lambda: models.gaussian + models.peaks, TypeError, r"as in tf.models.peaks\(2\)"),
         (lambda: tf.fit(models.exponential + ramp, X, X, (1, 1, 1, 1)), TypeError, "has 5 parameters"),
+        (lambda: from_text("gauss + a*x"), ValueError, "did you mean the model gaussian"),
+        (lambda: from_text("gaussian +"), ValueError, "expected a number"),
         (lambda: models.gaussian + 1, TypeError, "unsupported operand"),
     ],
 )

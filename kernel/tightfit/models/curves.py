@@ -38,7 +38,7 @@ def ready(
         if len(offsets) == 1:
             places = tuple(None if j in offsets else j for j in range(len(names)))
             parts = Part(curve.__name__, curve, places), Part("baseline", horner, offsets)  # type: ignore[assignment]
-        vars(curve)["ready_parts"] = parts
+        vars(curve).update(ready_parts=parts, ready_code=curve.__code__)
         return Ready(with_guess(*linkages([curve], None, len(offsets), offsets[0], False))(curve))
 
     return attach

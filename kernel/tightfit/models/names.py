@@ -1,5 +1,6 @@
 """Ready models by name, alone or as the terms of a formula."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,6 +13,7 @@ from .ready import Ready, total
 
 _FIXED = {name: model for name, model in vars(curves).items() if isinstance(model, Ready)}
 NAMES = (*_FIXED, "polynomialN", "peaksN[_SHAPE][_baselineN]")
+_RENAME = "If it is a parameter, give it another name"
 _TOKEN = re.compile(rf"[0-9.]+[eE][-+]?[0-9]+|(?P<name>{NAME})(?P<call>\s*\()?|\S")
 
 
@@ -44,7 +46,8 @@ def from_text(text: str) -> Ready | str:
     if not models:
         return text
     rest = re.sub(r"^\s*(y\s*=)?", "+", rest)
-    rest = re.sub(r"\+\s*\0+\s*", "", rest).strip().removeprefix("+").strip()
+    rest = re.sub(r"\+\s*\0+\s*", "", rest).strip()
+    rest = re.sub(r"^\+\s*(?=.)", "", rest)
     if not rest:
         return total(*models) if models[1:] else models[0]
     return total(*models, parse(rest, models[0].predictors, False))
@@ -59,11 +62,22 @@ def _ready_terms(text: str) -> Iterator[tuple[Ready, int, int]]:
             calls.append(bool(token["call"]))
         elif token[0] == ")":
             del calls[-1:]
-        elif token["name"] and not any(calls) and (model := by_name(token[0].lower())):
-            added = words[k] in "+=" and (k < 2 or words[k - 1] not in "*/^<>=!+-") and words[k + 2] in "+-"
-            if calls or not added:
+        elif token["name"] and not any(calls):
+            name = token[0].lower()
+            added = not calls and words[k] in "+=" and words[k + 2] in "+-"
+            added &= k < 2 or words[k - 1] not in "*/^<>=!+-"
+            if (model := by_name(name)) and added:
+                yield model, *token.span()
+            elif model:
                 raise ValueError(
-                    f"{token[0]} is a ready model, which a formula can only add, as in '{token[0]} + a*x'. "
-                    "If it is a parameter, give it another name"
+                    f"{token[0]} is a ready model, which a formula can only add: '{name} + a*x'. {_RENAME}"
                 )
-            yield model, *token.span()
+            elif (
+                added
+                and name.isalpha()
+                and name[4:]
+                and (close := difflib.get_close_matches(name, _FIXED, 1, 0.75))
+            ):
+                raise ValueError(
+                    f"{token[0]} would be a constant; did you mean the model {close[0]}? {_RENAME}"
+                )

@@ -127,6 +127,7 @@ def composed(
     model.__name__ = model.__qualname__ = name
     model.__doc__ = f"The sum of {', '.join(labels)}."
     vars(model).update(ready_parts=tuple(parts), ready_terms=(*curves, *others, tuple(baseline)))
+    vars(model)["ready_code"] = None if others else model.__code__
     if not offset:
         return with_guess(LEVEL)(model)
     routines = linkages(curves, offset - searched if others else None, len(baseline), offset, interchangeable)

@@ -59,6 +59,8 @@ def is_plain(model: Any, depth: int = _GLANCE) -> bool:
     if type(model) is not FunctionType or not depth:
         parts = (model.func, *model.args, *model.keywords.values()) if type(model) is partial else ()
         return bool(parts) and depth > 0 and all(type(p) in _INERT or is_plain(p, depth - 1) for p in parts)
+    if model.__dict__.get("ready_code") is model.__code__:  # ours, and not a wrapper that copied the mark
+        return True
     names, _, pries, mutates, rebinds = _habits(model.__code__)
     if pries or rebinds or (mutates and (model.__defaults__ or model.__kwdefaults__)):
         return False

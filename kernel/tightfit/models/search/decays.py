@@ -11,11 +11,11 @@ from ...jit.linking import only_if
 from ..forms import Guess
 from .bins import condense
 from .plugs import anchored, baseline, bases, decays, members
-from .squares import ONCE, choose, enter, propose, refine
+from .squares import ONCE, ROUGH, choose, enter, improve, propose, refine
 from .units import allowed, first_gap
 
 RUNG = 3.5  # from one time constant to the next
-EXPONENTS = -4.0, -2.0, -1.0, -0.3, 0.3, 1.0, 2.0, 4.0
+EXPONENTS = 0.3, 1.0, 2.0, 4.0
 
 
 @kernel
@@ -52,7 +52,8 @@ def _climb(s: Guess, first: int, tau: float, longest: float) -> None:
 def decay(s: Guess, first: int) -> None:
     gap = _gap(s)
     origin = abs(s.low / s.span) if has(anchored(), first) else 0.0
-    growing = not has(anchored(), first) and (not s.placed & decays() or allowed(s, first + 1, inf) <= 0)
+    last = decays() & ~s.placed == 1 << first  # a growth that came sooner would stand in for two decays
+    growing = not has(anchored(), first) and (last or allowed(s, first + 1, inf) <= 0)
     condense(s, 0.0, 4 * gap)
     s.placed |= members(first)
     _climb(s, first, 1.5 * gap + 0.2 * origin, 1.0 + origin)
@@ -64,13 +65,17 @@ def decay(s: Guess, first: int) -> None:
 @only_if("form_powers")
 @kernel
 def power(s: Guess, first: int) -> None:
+    """No fit can pass through an exponent of 0, so each side has its own."""
     condense(s, 0.0, 4 * _gap(s))
     s.placed |= members(first)
-    for exponent in EXPONENTS:
-        s.point[first + 1] = allowed(s, first + 1, exponent)
-        if s.low > 0 or s.point[first + 1] > 0:
-            propose(s)
-    choose(s)
+    for side in (1.0, -1.0):
+        s.knee = s.first_knee
+        if side > 0 or s.low > 0:
+            for exponent in EXPONENTS:
+                s.point[first + 1] = allowed(s, first + 1, side * exponent)
+                propose(s)
+            choose(s)
+            improve(s, ROUGH, 1.0)
 
 
 @kernel

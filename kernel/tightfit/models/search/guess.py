@@ -15,6 +15,7 @@ from .on_lanes import whole
 from .plugs import (
     alone,
     anchored,
+    asymmetries,
     baseline,
     decays,
     delays,
@@ -36,8 +37,8 @@ from .plugs import (
 )
 from .pursuit import several, single
 from .resonances import finish_resonance
-from .squares import FINE, ONCE, ROUGH, choose, propose, refine, scatter
-from .units import conversion, leeway, survey
+from .squares import FINE, ONCE, ROUGH, choose, measure, propose, refine
+from .units import conversion, leeway, release, survey, tell
 from .waves import band, finish_wave, is_damped
 
 RARITY = 100.0  # noise is to pass once in so many searches
@@ -53,7 +54,10 @@ def guess(problem: Problem, start: Pointer) -> float:
         propose(s)
         choose(s)
     if robust() or others():
+        if asymmetries():
+            release(s, baseline())
         refine(s, FINE)
+        tell(s, baseline())
         copy(parameters(), s.point, s.flat)
         s.first_knee = s.knee
     if alone():
@@ -127,14 +131,19 @@ def _stands_out(s: Guess, sought: Members, threshold: float) -> bool:
     copy(parameters(), s.point, found)
     dof, settings = s.points * channels() - whole(parameters()), s.problem.settings
     s.binned = 0
-    cost = refine(s, ONCE)
-    noise = scatter(s) if robust() else greater(cost, 0.0)
+    cost = noise = greater(refine(s, ONCE), 0.0)
+    if robust():
+        cost, noise = measure(s)
+    knee = s.knee
     variance = settings.unit / (s.height * s.height) if settings.absolute else noise / dof
     if sought == firsts():
         copy(parameters(), s.flat, s.point)
     for first in range(baseline()):
         s.placed &= ~members(first) | delays() if has(sought, first) else -1
     gain = refine(s, ROUGH if sought == firsts() else FINE) - cost
+    if robust():  # costs compare only at one knee
+        s.knee = knee
+        gain = measure(s)[0] - cost
     copy(parameters(), found, s.point)
     return not gain < threshold * threshold * variance
 

@@ -2,7 +2,8 @@
 
 from math import inf, pi
 
-from ...core.matrices import has
+from ...core.matrices import copy, has
+from ...core.plugs import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ...jit.linking import only_if
@@ -10,9 +11,9 @@ from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, locate, other_sign
 from .on_lanes import whole
-from .plugs import alone, angles, asymmetries, baseline, lengths, members, places, second, tails
+from .plugs import alone, angles, asymmetries, baseline, lengths, members, places, second, steps, tails
 from .squares import FAIR, FINE, choose, improve, propose, withdraw
-from .units import allowed, bounded, leeway, sign_of
+from .units import allowed, bounded, finest, leeway, sign_of
 
 FILL = 0.72  # the mean height of a peak in its box
 STEPS, ANGLES = 7, 8  # candidates
@@ -30,7 +31,7 @@ def _in_box(s: Guess, first: int, sign: float) -> None:
         if has(members(first), j):
             middle, length = (box.v, box.depth) if has(second(), j) else (box.u, box.length)
             value = middle if has(places(), j) else length * widening if has(lengths(), j) else 0.5
-            s.point[j] = allowed(s, j, value)
+            s.point[j] = allowed(s, j, greater(value, finest(s)) if has(lengths(), j) else value)
     s.point[first] = bounded(s, first, s.rise / (FILL * FILL if second() else FILL))
     s.point[baseline()] = bounded(s, baseline(), s.point[baseline()] - 1.15 * s.rise * s.share)
     s.placed |= members(first)
@@ -44,6 +45,7 @@ def _skew(s: Guess, first: int) -> None:
     condense(s, middle, length)
     s.placed |= members(first)
     for side in (1.0, -1.0):
+        s.knee = s.first_knee
         for skew in SKEWS:
             for width in (0.15, 0.4):
                 for shift in (-0.5, 0.0, 0.5):
@@ -55,6 +57,16 @@ def _skew(s: Guess, first: int) -> None:
                     propose(s)
         choose(s)
         improve(s, FINE, 1.0)
+    center, width = s.best[first + 1], s.best[first + 2]
+    for side in (1.0, -1.0):  # a tail that shrank away cannot grow again on the other side
+        if has(tails(), last) and abs(s.best[last]) < 0.3 * width:
+            s.point[first] *= 1.5
+            s.point[first + 1] = allowed(s, first + 1, center - 0.6 * side * width)
+            s.point[first + 2], s.point[last] = (
+                allowed(s, first + 2, 0.7 * width),
+                allowed(s, last, side * width),
+            )
+            improve(s, FINE, 1.0)
 
 
 @kernel
@@ -100,11 +112,21 @@ def peak(s: Guess, first: int, sign: float) -> float:
 @only_if("form_steps")
 @kernel
 def step(s: Guess, first: int) -> None:
+    """A step that is placed has widened to make up for the one that is missing, so it is fitted anew."""
     condense(s, 0.0, 1e3)
-    low, high, count = allowed(s, first + 1, 0.0), allowed(s, first + 1, 1.0), STEPS if alone() else 3 * STEPS
-    s.point[first + 2] = allowed(s, first + 2, 0.35 / count)
+    low, high, others = allowed(s, first + 1, 0.0), allowed(s, first + 1, 1.0), s.placed & steps()
+    count = STEPS if alone() or others else 3 * STEPS
     s.placed |= members(first)
     for k in range(count if high > low else 1):
+        copy(parameters(), s.base, s.point)
         s.point[first + 1] = fma((whole(k) + 0.5) / count, high - low, low)
+        for j in range(baseline()):
+            if j == first or (has(others, j) and s.point[j + 2] > 0.35 / count):
+                s.point[j + 2] = allowed(s, j + 2, 0.35 / count)
         propose(s)
-    choose(s)
+        if others:
+            choose(s)
+            s.knee = s.first_knee
+            improve(s, FAIR, 1.0)
+    if not others:
+        choose(s)

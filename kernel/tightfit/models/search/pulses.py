@@ -19,7 +19,7 @@ from .bins import condense
 from .boxes import locate, other_sign, remains
 from .on_lanes import whole
 from .plugs import members, robust
-from .squares import FAIR, FINE, choose, improve, propose, refine, residual, scatter, withdraw
+from .squares import FAIR, FINE, choose, improve, measure, propose, refine, residual, withdraw
 from .units import allowed, rows, sign_of
 
 AMPLITUDE, CENTER, FREQUENCY, DURATION = range(4)
@@ -126,7 +126,7 @@ def rabi(s: Guess, first: int, sign: float) -> float:
     condense(s, middle, length)
     knee = s.knee
     s.first_knee = s.knee = inf if s.binned else knee  # bins are clipped already
-    (center, deviation), flat = _moments(s, middle, length, height), scatter(s)
+    (center, deviation), flat = _moments(s, middle, length, height), measure(s)[1]
     _first_cycles(s, first, center, deviation, 0.25 * flat)
     faint = (flat - s.cost) * lesser(s.points, whole(rows(s))) < FAINT * s.cost  # its lobes are lost in noise
     doubt = robust() or faint or remains(s, HINT if s.cost > EXPLAINED * flat else STRUCTURE, 0.0)
@@ -136,5 +136,7 @@ def rabi(s: Guess, first: int, sign: float) -> float:
         s.binned, s.knee, s.first_knee, s.least_knee, s.cost = 0, knee, knee, inf, inf
         improve(s, FINE, 1.0)
         _first_cycles(s, first, p[CENTER], deviation, inf)
+        s.first_knee = lesser(first_knee, knee)  # and with no heed to outliers
+        _all_cycles(s, first, middle, length, points, center)
     s.first_knee = first_knee
     return other if doubt else 0.0

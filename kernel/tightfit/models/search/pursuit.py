@@ -29,7 +29,6 @@ from .plugs import (
     peaks,
     powers,
     pulses,
-    resonances,
     robust,
     second,
     shared,
@@ -90,7 +89,7 @@ def single(s: Guess) -> None:
     other = seat(s, 0, 0.0)
     if other or (peaks() and likelihood() != NORMAL):
         improve(s, FINE, 1.0)
-    elif not peaks() | pulses() | resonances():
+    elif steps() | decays() | waves():
         refine(s, ROUGH)
     if other:
         _restart(s)

@@ -37,7 +37,6 @@ def _unwind(s: Guess) -> None:
     """The cable turns the background at a steady rate, which is the strongest frequency in the data."""
     s.point[baseline()] = s.point[baseline() + 1] = s.point[DELAY] = delay = share = 0.0
     middle = allowed(s, DELAY, 0.0)
-    s.knee = s.first_knee = inf
     sample(s)
     for reach in (lesser(FEW_TURNS, 0.45 * s.rate), 0.45 * s.rate):
         low, high = allowed(s, DELAY, middle - reach), allowed(s, DELAY, middle + reach)

@@ -33,6 +33,7 @@ from .plugs import (
     others,
     own,
     places,
+    pulses,
     rates,
     robust,
     second,
@@ -40,12 +41,12 @@ from .plugs import (
     shared,
     widths,
 )
-from .units import DELAY, read, rows
+from .units import DELAY, finest, read, rows
 
 LARGEST_PART = 6  # in parameters
 NUDGE = 5e-4 if SINGLE else 1e-7  # of forward differences
 KNEE = 2.1  # times the scatter of clipped residuals, and so about two sigmas
-MOST_STEPS = 50
+MOST_STEPS, REWEIGHTINGS = 50, 3
 # A fit ends with a step that promises less than this share of the cost.
 ONCE, ROUGH, FAIR, FINE = 1.0, 0.1, 0.03, 0.002
 
@@ -88,15 +89,26 @@ def _curve(s: Guess, i: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointe
 
 
 @kernel
-def _clipped(s: Guess, r: Lanes, w: Lanes) -> Lanes:
+def _clipped(s: Guess, i: int, channel: int, r: Lanes, w: Lanes) -> Lanes:
+    """A complex residual is clipped by its modulus, which the delay cannot change."""
+    if robust() and channels() == 2:
+        u, v, y, _ = read(s, i, 1 - channel)
+        other = y - _curve(s, i, u, v, 0, new_slopes())
+        return r * lesser(s.knee / sqrt(0.5 * w * fma(r, r, other * other)), 1.0)
     return within(r, -s.knee / sqrt(w), s.knee / sqrt(w)) if robust() else r
+
+
+@kernel
+def _reweighted() -> bool:
+    """Whether a candidate is. Those of a pulse are too many, and share the weights of the baseline."""
+    return robust() and not pulses()
 
 
 @kernel
 def residual(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """As `read`, with the residual in place of y."""
     u, v, y, w = read(s, i, channel)
-    return u, v, _clipped(s, y - _curve(s, i, u, v, 0, new_slopes()), w), w
+    return u, v, _clipped(s, i, channel, y - _curve(s, i, u, v, 0, new_slopes()), w), w
 
 
 @unrolled
@@ -106,12 +118,12 @@ def _add(s: Guess, i: int, wanted: Members, sums: Equations, slopes: Pointer) ->
         r = y - _curve(s, i, u, v, wanted, slopes)
         if wanted & delays():  # it turns the data, as if it turned the curve back
             slopes[DELAY] = (-tau if channel else tau) * (u - 0.5) * _curve(s, i, u, 1.0 - v, 0, slopes)
-        pull = _clipped(s, r, w)
+        pull = _clipped(s, i, channel, r, w)
         force = w * pull
         sums.cost = fma(force, r + r - pull, sums.cost)
         if robust():
             sums.scatter = fma(force, pull, sums.scatter)
-            if wanted == -1:  # candidates must share their weights; a fit converges faster so
+            if wanted == -1 or _reweighted():
                 w = where(r == pull, w, force / r)
         for j in range(parameters()):
             if has(wanted, j):
@@ -144,6 +156,7 @@ def _reachable(s: Guess, j: int, end: float) -> float:
     p = s.point[j]
     if has(lengths() | rates(), j):
         end = within(end, lesser(0.5 * p, 2 * p), greater(0.5 * p, 2 * p))
+        end = greater(end, lesser(p, finest(s))) if second() else end
     elif has(places(), j):
         end = within(end, lesser(p, -1.0), greater(p, 2.0))
     elif has(angles(), j):
@@ -199,8 +212,11 @@ def propose(s: Guess) -> None:
     here, solved = new_equations(), linear() | own() & s.problem.settings.linear
     for j in range(parameters()):
         s.point[j] = s.base[j] if has(linear() | own(), j) else s.point[j]
-    _sweep(s, linear() | own(), here)
-    enter(s, here.cost - marquardt(s, here, ~solved | _unplaced(s), SLIGHT))
+    cost = inf
+    for _ in range(REWEIGHTINGS if _reweighted() else 1):
+        _sweep(s, linear() | own(), here)
+        cost = here.cost - marquardt(s, here, ~solved | _unplaced(s), SLIGHT)
+    enter(s, cost)
 
 
 @kernel
@@ -243,7 +259,7 @@ def refine(s: Guess, tolerance: float) -> float:
         else:
             break
         fall = marquardt(s, here, _unplaced(s), damping)
-        done = not fall > (FINE if robust() else tolerance) * here.cost
+        done = not fall > (FINE * here.scatter if robust() else tolerance * here.cost)
         knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + TINY**0.5
         if robust() and knee < (0.9 if done else 0.5) * s.knee:
             s.knee, here.cost = knee, inf
@@ -255,10 +271,11 @@ def refine(s: Guess, tolerance: float) -> float:
 
 @shared
 @outlined
-def scatter(s: Guess) -> float:
+def measure(s: Guess) -> tuple[float, float]:
+    """The cost at `s.point`, and the sum of squares of its clipped residuals."""
     here = new_equations()
     _sweep(s, 0, here)
-    return here.scatter if robust() else here.cost
+    return here.cost, here.scatter if robust() else here.cost
 
 
 @shared
@@ -272,9 +289,9 @@ def improve(s: Guess, tolerance: float, handicap: float) -> None:
     copy(parameters(), s.point, point)
     if robust():
         s.knee = s.least_knee = lesser(s.knee, s.least_knee)
-        cost = scatter(s)
+        cost = measure(s)[1]
         copy(parameters(), s.best, s.point)
-        s.cost = scatter(s) if s.cost < inf else inf
+        s.cost = measure(s)[1] if s.cost < inf else inf
     if handicap * cost < s.cost or s.cost == inf:
         s.cost = cost
         copy(parameters(), point, s.best)

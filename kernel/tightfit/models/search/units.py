@@ -12,7 +12,7 @@ from ...core.matrices import has
 from ...core.plugs import channels, correlated, likelihood, parameters
 from ...core.precision import TINY
 from ...jit.kernels import kernel
-from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, where, with_lane
+from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, sqrt, where, with_lane
 from ...jit.records import WIDTH
 from ..forms import Guess
 from .on_lanes import least, phasor, within
@@ -197,6 +197,12 @@ def leeway(s: Guess, j: int, low: float, high: float) -> float:
 def sign_of(s: Guess, j: int, preferred: float) -> float:
     """The sign that an amplitude must have, or else the preferred one."""
     return 1.0 if allowed(s, j, -inf) >= 0 else -1.0 if allowed(s, j, inf) <= 0 else preferred
+
+
+@kernel
+def finest(s: Guess) -> float:
+    """The least width of a spot. One that shrank to a single column would stay so."""
+    return 0.5 / sqrt(s.points) if second() else 0.0
 
 
 @kernel
