@@ -74,7 +74,7 @@ FAULTS = [
     Fault("Huber's K left out", "likelihoods/robust.py", "factor * factor * here", "here", ROBUST),
     Fault("Cauchy's ψ′ as its weight", "likelihoods/cauchy.py", "share * (share + share - 1.0)",
           "share", ROBUST),
-    Fault("a transposed whitener", "table.py", "k * count + i", "i * count + k",
+    Fault("the wrong triangle of the whitener", "table.py", "whitener, count, 0, count,", "whitener, count, -count, 0,",
           solver("correlated_noise_matches_the_reference")),
     Fault("points for degrees of freedom", "expansion.py", "level.dof -= not has(s.fixed, j)", "pass",
           NORMAL),
