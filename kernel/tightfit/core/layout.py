@@ -159,6 +159,7 @@ class Region(Record):
     """Of `trust_region`."""
 
     scale: Vector  # the fading maximum of diag(B)
+    scaled: int  # whether any step has needed it
     metric: Vector  # D of a damped step
     radius: float
     reach: float  # how far the first-order effect of a parameter is trusted; see `_reach`

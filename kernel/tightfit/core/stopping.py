@@ -30,19 +30,18 @@ def arrived(s: State, settings: Settings) -> bool:
     progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
     progress.remainder = distance
     if distance <= SURE * s.level.variance and progress.steady and smooth(s) and not observed():
-        rate = lesser(_rate(s), 0.9)
-        if not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0:
+        least = lesser(SLOWEST * s.level.variance * s.here.points / s.here.size, 0.25)
+        within = least * distance <= allowed  # the noise over the signal sets a least rate
+        if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):
+            rate = lesser(sqrt(greater(least, _square_rate(s))), 0.9)
             progress.remainder *= rate * rate / ((1.0 - rate) * (1.0 - rate))
     progress.arrived = progress.remainder <= allowed or distance <= 0.01 * s.level.rounding
     return progress.arrived != 0
 
 
 @kernel
-def _rate(s: State) -> float:
-    """Each parameter has its own, since one that was far off but is easy would hide one that is slow.
-
-    However fast the last step was, the noise sets a least rate: a share of its ratio to the signal.
-    """
+def _square_rate(s: State) -> float:
+    """Each parameter has its own, since one that was far off but is easy would hide one that is slow."""
     now = ahead = 0.0
     for j in range(parameters()):
         change = s.newton.step[j]
@@ -51,8 +50,7 @@ def _rate(s: State) -> float:
             lesser(abs(change / s.progress.previous[j]), 1.0),
         )
         now, ahead = now + share, fma(share * rate, rate, ahead)
-    least = lesser(SLOWEST * s.level.variance * s.here.points / s.here.size, 0.25)
-    return sqrt(greater(least, ahead / now))
+    return ahead / now
 
 
 @kernel

@@ -15,7 +15,20 @@ from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
 from .matrices import at, copy, dot, forward, has
 from .plugs import new_vector, parameters
-from .precision import COLLAPSE, FADING, GOOD, LEAP, LINEAR_SHARE, PARTING, POOR, REACH, TINY, WEAK_PIVOT
+from .precision import (
+    COLLAPSE,
+    FADED,
+    FADING,
+    GOOD,
+    LEAP,
+    LENIENCE,
+    LINEAR_SHARE,
+    PARTING,
+    POOR,
+    REACH,
+    TINY,
+    WEAK_PIVOT,
+)
 from .projection import eliminate, step_linearly
 from .stopping import forget, note
 from .sums import finite
@@ -80,7 +93,7 @@ def _modest(s: State, settings: Settings) -> bool:
         return True
     modest = True
     for j in range(parameters()):
-        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _reach(s, settings, j)
+        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= LENIENCE**2 * _reach(s, settings, j)
         modest &= not (has(settings.periodic, j) and abs(s.newton.step[j]) > 0.5 * settings.period[j])
     return modest
 
@@ -99,6 +112,7 @@ def _reach(s: State, settings: Settings, j: int) -> float:
 def _measure(s: State, settings: Settings, leaps: Pointer) -> None:
     """Bring the scale up to date, and find how far each parameter may move in one step."""
     eliminate(s, leaps)
+    s.region.scaled = 1
     for j in range(parameters()):
         share = LINEAR_SHARE if has(s.axes.linear, j) else 1.0
         s.region.scale[j] = greater(share * leaps[j], s.region.scale[j])
@@ -114,7 +128,7 @@ def _shortened(s: State, settings: Settings) -> bool:
     _measure(s, settings, leaps)
     length = sqrt(square_length(region.scale, s.newton.step))
     for j in range(parameters()):
-        leaping |= abs(s.newton.step[j]) > leaps[j]
+        leaping |= abs(s.newton.step[j]) > leaps[j] * (1.0 if has(settings.periodic, j) else LENIENCE)
     if length < 1.1 * region.radius and not leaping:
         return False
     region.radius = lesser(region.radius, lesser(length, 1e6 * sqrt(abs(s.here.cost) + s.level.resolution)))
@@ -172,7 +186,7 @@ def judge(s: State, settings: Settings) -> bool:
         region.radius, region.reach = 2.0 * step.length, 4.0 * region.reach
     step.rejected = not (fall > 0.0 or (step.kind == SPLIT and fall == fall))
     note(s, settings, fall)
-    for j in range(0 if step.rejected else parameters()):
+    for j in range(parameters() if region.scaled and not step.rejected else 0):
         region.scale[j] *= 0.0 if step.kind >= LINEAR else FADING / _stretch(s, settings, j)
     return not step.rejected
 
@@ -190,7 +204,8 @@ def _fall(s: State, settings: Settings) -> float:
     fall, faded, total = s.here.cost - s.there.cost, False, s.there.cost
     for j in range(parameters()):
         diagonal = s.there.curvature[at(j, j)]
-        faded |= diagonal * _stretch(s, settings, j) < COLLAPSE * s.here.curvature[at(j, j)]
+        faded |= diagonal < FADED * s.here.curvature[at(j, j)]
+        faded |= has(settings.divisors, j) & (abs(s.trial[j]) < FADED**0.5 * abs(s.point[j]))
         total += 0.0 if has(s.differences.blind, j) else diagonal
     if not finite(total):
         return math.nan
