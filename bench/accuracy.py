@@ -1,4 +1,4 @@
-"""The rule of equal accuracy: each solver is timed at the loosest tolerance that is accurate enough."""
+"""The rule of equal accuracy: the peer is timed at the loosest tolerance that is accurate enough."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

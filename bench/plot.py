@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-BARS = {"compiled ×, mean 3": "inside @njit", "`out=` ×": "from Python, with out="}
+BARS = {"compiled ×, mean 4": "inside @njit", "`out=` ×": "from Python, with out="}
 
 
 def main(figures: str, image: str) -> None:

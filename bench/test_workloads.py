@@ -8,7 +8,7 @@ import scipy.optimize
 
 import tightfit as tf
 import tiny_solver
-from accuracy import find_optimum, loosest_tolerance
+from accuracy import SHARE, find_optimum, loosest_tolerance
 from timing import Contender, batch, compiled, from_python, with_out
 from workloads import WORKLOADS, as_real
 
@@ -29,7 +29,7 @@ def fitter(workload, **options):
 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_against_tiny_solver(name, race, record):
-    """Each solver runs at the loosest tolerance that is accurate enough. Ours also runs at its default."""
+    """The peer runs at the loosest tolerance that is accurate enough, and ours at its default."""
     w = WORKLOADS[name]()
     try:
         peers = tiny_solver.solvers(w, TARGET)
@@ -39,24 +39,22 @@ def test_against_tiny_solver(name, race, record):
     for build, solve in peers.items():
         tolerance = loosest_tolerance(solve, optimum)
         contenders[build] = Contender(lambda solve=solve, tolerance=tolerance: solve(tolerance), len(w.ys))
-    solve = lambda tolerance: fitter(w, tolerance=tolerance).fit_many(w.ys[:1000], w.starts[:1000]).values
-    ours = fitter(w, tolerance=loosest_tolerance(solve, optimum))
+    ours = fitter(w)
+    assert optimum.share_reached(ours.fit_many(w.ys[:1000], w.starts[:1000]).values) >= SHARE
     times = race(
         25,
         **contenders,
         compiled=compiled(ours, w.x, w.ys, w.starts),
         out=with_out(ours, w.ys, w.starts),
         many=batch(ours, w.ys, w.starts),
-        default=compiled(fitter(w), w.x, w.ys, w.starts),
     )
     peer = min(times[build] for build in peers)
     figures = {
         "TinySolver µs": peer,
         "compiled µs": times["compiled"],
-        "compiled ×, mean 3": (peer / times["compiled"], 2, None),
+        "compiled ×, mean 4": (peer / times["compiled"], 2, None),
         "`out=` ×": (peer / times["out"], 1.5, None),
         "`fit_many` ×": (peer / times["many"], 4 if name == "spot" else None, None),
-        "compiled at the default tolerance ×, mean 0": (peer / times["default"], None, None),
         "`out=` / compiled": (times["out"] / times["compiled"], None, 1.5 if name == "decay" else None),
     }
     record(f"Against tuned TinySolver ({TARGET})", name, figures)

@@ -174,6 +174,21 @@ def test_a_bad_option_is_a_status(single, bad):
     assert (found.status, found.culprit) == (Status.INVALID_DATA, BAD_OPTIONS)
 
 
+def test_no_x_is_the_fitters_even_one_or_is_refused(single, tmp_path):
+    assert_close(single.fit(None, noisy()), single.fit(X, noisy()))
+    uneven = Compiled(tf.Fitter(decay, X**1.5, start=START), tmp_path)
+    assert uneven.fit(None, noisy()).culprit == BAD_OPTIONS
+
+
+def test_the_longest_trace_keeps_its_digits_in_single_precision(single, tmp_path):
+    x = np.linspace(0, 5, 2**16)
+    y = np.random.default_rng(0).normal(decay(x, 0.6, 1.3, 0.2), 0.01)
+    assert_close(single.fit(x, y), tf.fit(decay, x, y, START), 0.01)
+    assert single.fit(x, y, count=2**16 + 1).culprit == BAD_COUNT
+    with pytest.raises(ValueError, match="at most 16,384 points"):
+        tf.Fitter(decay, x).export(tmp_path, target="c")
+
+
 def test_bad_data_are_a_status(single):
     assert single.fit(X, noisy(), (1, np.nan, 1)).culprit == BAD_START
     assert single.fit(X, noisy(), count=2**40).culprit == BAD_COUNT

@@ -22,6 +22,7 @@ from ..fitting.problem import Problem
 from .trials import defaults, main_trial, trials
 
 PRECISIONS = {"float32": np.float32, "float64": np.float64}
+MOST_TESTED = 2**14  # points, since Python runs the self-test one number at a time
 _OBJECT_CALLS = "#define RESET() (void)0\n#define FIT {0}_fit\n#define BEGIN {0}_begin"
 _SOURCE_CALLS = """static {0}_options options;
 #define RESET() {0}_default_options(&options)
@@ -46,6 +47,10 @@ def export(
     program, chosen = _program(problem), None if target == "c" else platform(target)
     if chosen and (precision != "float64" or samples):
         raise ValueError("precision and samples go with target='c'")
+    if not chosen and problem.count > MOST_TESTED:
+        raise ValueError(
+            f"the self-test of C source takes at most {MOST_TESTED:,} points: export a Fitter with fewer"
+        )
     check_names(name, problem.model.names)
     data, main = main_trial(problem, y, start, samples)
     if chosen:
@@ -63,7 +68,9 @@ def export(
 def translated(problem: Problem, precision: str) -> Translation:
     if problem.parts.x.missing is not None:
         raise ValueError("x has missing values; for C source, make the Fitter without those points")
-    return Translation(_program(problem), PRECISIONS[precision], problem.options.scale_errors)
+    return Translation(
+        _program(problem), PRECISIONS[precision], problem.options.scale_errors, problem.parts.x.values
+    )
 
 
 def _object(

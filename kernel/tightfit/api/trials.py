@@ -96,7 +96,7 @@ def trials(problem: Problem, fit: Translation, y: np.ndarray, main: Trial) -> li
     )
     start, cap = np.clip(best["values"] * 1.01, *problem.limits), {"max_evaluations": 1}
     found.append(Trial("A fit that its cap ends.", start, dict(cap), fit.fit(x, y, start, cap)))
-    cap = {"max_evaluations": 30}
+    cap = {"max_evaluations": 10}
     if (outcome := fit.fit(x, np.zeros_like(y), start, cap))["status"] != Status.CONVERGED:
         found.append(Trial("A blank trace, which fails.", start, dict(cap), outcome, True))
     return found

@@ -12,7 +12,7 @@ from ...jit.records import Floats, Record, Vector
 from .scalar import Pointer, constant, external, kernel, positions, present, samples
 
 required_count, scale_errors = constant("required_count"), constant("scale_errors")
-weighted, correlated = constant("weighted"), constant("correlated")
+weighted, correlated, predictors = constant("weighted"), constant("correlated"), constant("predictors")
 fill_start, built_in_weights = external("tightfit.fill_start", None), external("tightfit.weights", None)
 
 
@@ -27,7 +27,7 @@ class Options(Record):
     constants: Floats  # the numbers that the model captured
     tolerance: float  # the distance left to the optimum, in standard errors
     x0: float  # where x is NULL, it is x0 + i·dx
-    dx: float
+    dx: float  # 0 by default, unless the Fitter's x is evenly spaced
     stride: int  # from one number of y to the next
     max_evaluations: int  # the most steps
 
@@ -83,6 +83,7 @@ def begin_fit(fit: Fit, x: Pointer, y: Any, count: int, first: Pointer, options:
     fit.count, fit.stride, fit.x0, fit.dx = count if counted else 0, options.stride, options.x0, options.dx
     fit.weights, fit.constants = options.weights, options.constants
     valid = configure(fit.settings, options, fit.count)
+    valid &= present(x) or (predictors() == 1 and 0.0 < abs(options.dx) < math.inf)
     fit.count = fit.count if valid else 0
     describe(fit, x, y, problem)
     start.begin(fit.state, problem, first)

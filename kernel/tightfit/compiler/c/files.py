@@ -14,7 +14,7 @@ from .sources import parsed, source_of
 from .tree import POINTER, REAL, Kernel, expressions
 
 SAMPLES = {"int16": "int16_t", "uint16": "uint16_t", "int32": "int32_t"}
-MOST_POINTS = 2**24  # single precision can count so far
+MOST_POINTS: dict[type, int] = {np.float32: 2**16, np.float64: 2**24}  # longer sums would lose digits
 MOST_INLINED = 6  # calls in a model
 ARGUMENTS = {
     "fit": "(Fit *)state",
@@ -146,7 +146,7 @@ class Files:
             channels=program.recipe.channels,
             captured=len(self.fit.captured),
             count=program.points or 0,
-            most_points=MOST_POINTS,
+            most_points=MOST_POINTS[self.fit.real],
             max_evaluations=min(int(self.fit.settings["max_evaluations"]), 2**31 - 1),
             slots=self._slots(self.state),
             pointers=3,

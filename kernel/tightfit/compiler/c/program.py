@@ -37,7 +37,7 @@ FIXED = (
 
 
 class Translation:
-    def __init__(self, program: Program, real: type, scale_errors: bool) -> None:
+    def __init__(self, program: Program, real: type, scale_errors: bool, x: np.ndarray) -> None:
         _check(program)
         self.program, self.real, self.sources = program, real, sources(real)
         n, tape = program.recipe.parameters, cast(Tape, program.model.key)
@@ -49,7 +49,7 @@ class Translation:
         self.captured = program.model.constants[: tape.count(("constants",))]
         tables |= {"TABLES": program.model.constants, "CONSTANTS": self.captured}
         vars(self.own).update(tables, __package__=__package__)
-        self.sources.run(self.own, source + self._defaults())
+        self.sources.run(self.own, source + self._defaults(x))
         self.linkage = Linkage(self.sources, self._sizes(shape, scale_errors), self._plugs(), self._fixed())
         written = None
         while written != self.linkage.written:  # a field that comes alive can bring more code to life
@@ -68,7 +68,7 @@ class Translation:
         }
         return {name: Translator(self.linkage, f).kernel(kinds) for name, (f, kinds) in calls.items()}
 
-    def _defaults(self) -> str:
+    def _defaults(self, x: np.ndarray) -> str:
         settings, arrays, tolerance = self.settings, self.program.arrays, float(self.settings["tolerance"])
         counts = self.program.recipe.likelihood in ("poisson", "binomial")
         options = {
@@ -82,8 +82,8 @@ class Translation:
             self.sources.resolve("core.precision:TOLERANCE") if tolerance == TOLERANCE else tolerance
         )
         options |= {
-            "x0": 0.0,
-            "dx": 1.0,
+            "x0": float(x.flat[0]),
+            "dx": _spacing(x),
             "stride": 1,
             "max_evaluations": min(int(settings["max_evaluations"]), 2**31 - 1),
         }
@@ -106,6 +106,7 @@ class Translation:
         workspace = max(program.workspace, 1)
         return sizes | {
             "required_count": points,
+            "predictors": program.predictors,
             "weighted": weighted,
             "workspace": workspace,
             "scale_errors": scale_errors,
@@ -187,6 +188,12 @@ class Translation:
             found[name] = np.reshape(memory[place : place + found[name].size], found[name].shape)
         del memory[end:]
         return found
+
+
+def _spacing(x: np.ndarray) -> float:
+    """0 if it is not even."""
+    even = x.ndim == 1 and len(x) > 1 and np.allclose(np.diff(x), x[1] - x[0], 1e-9, 0)
+    return float(x[-1] - x[0]) / (len(x) - 1) if even else 0.0
 
 
 def _check(program: Program) -> None:
