@@ -3,10 +3,11 @@
 from math import inf
 
 from ...core.elementary import exp, log
+from ...core.elementary.format import NORMAL_POWER
 from ...core.matrices import copy, has
 from ...core.plugs import parameters
 from ...jit.kernels import kernel
-from ...jit.lanes import greater, lane, lesser, spread
+from ...jit.lanes import copysign, greater, lane, lesser, spread
 from ...jit.linking import only_if
 from ..forms import Guess
 from .bins import condense
@@ -92,5 +93,10 @@ def finish_decay(s: Guess, first: int) -> None:
 
 @kernel
 def move_origin(s: Guess, amplitude: int, tau: int) -> None:
-    """The amplitude of the search refers to the first point, and that of the model to x = 0."""
+    """The amplitude of the search refers to the first point, and that of the model to x = 0.
+
+    A rough tau may be so short that this amplitude would leave the range of the floats, and is lengthened.
+    """
+    shortest = abs(s.low / s.span) / (0.8 * NORMAL_POWER)
+    s.point[tau] = copysign(greater(shortest, abs(s.point[tau])), s.point[tau])
     s.point[amplitude] *= lane(exp(spread(s.low / (s.span * s.point[tau]))), 0)
