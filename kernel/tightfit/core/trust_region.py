@@ -93,9 +93,16 @@ def _modest(s: State, settings: Settings) -> bool:
         return True
     modest = True
     for j in range(parameters()):
-        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= LENIENCE**2 * _reach(s, settings, j)
+        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _lenience(s) ** 2 * _reach(
+            s, settings, j
+        )
         modest &= not (has(settings.periodic, j) and abs(s.newton.step[j]) > 0.5 * settings.period[j])
     return modest
+
+
+@kernel
+def _lenience(s: State) -> float:
+    return 1.0 if s.region.steps else LENIENCE
 
 
 @kernel
@@ -128,7 +135,7 @@ def _shortened(s: State, settings: Settings) -> bool:
     _measure(s, settings, leaps)
     length = sqrt(square_length(region.scale, s.newton.step))
     for j in range(parameters()):
-        leaping |= abs(s.newton.step[j]) > leaps[j] * (1.0 if has(settings.periodic, j) else LENIENCE)
+        leaping |= abs(s.newton.step[j]) > leaps[j] * (1.0 if has(settings.periodic, j) else _lenience(s))
     if length < 1.1 * region.radius and not leaping:
         return False
     region.radius = lesser(region.radius, lesser(length, 1e6 * sqrt(abs(s.here.cost) + s.level.resolution)))
