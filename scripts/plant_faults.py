@@ -87,7 +87,7 @@ FAULTS = [
           "has(down, j)", BOUNDS),
     Fault("errors that respect a bound", "covariance.py", "s.factors.omitted != s.level.idle or", "", BOUNDS),
     Fault("an unjudged step", "gauss_newton.py", "if judge(s, settings):", "if judge(s, settings) | True:",
-          RADIUS),
+          "tests/analysis/test_history.py::test_a_refused_step_says_why"),
     Fault("a region that never grows", "trust_region.py", "2.0 * step.length, 4.0", "step.length, 4.0",
           RADIUS),
     Fault("a prediction without λ", "trust_region.py", "fma(region.damping * step.length,", "fma(0.0,",
