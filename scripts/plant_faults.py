@@ -25,6 +25,7 @@ def hard(test: str) -> str:
     return f"tests/test_cases_of_solver.py::test_{test}"
 
 
+HISTORY = "tests/analysis/test_history.py::"
 STEP = "tests/core/test_step.py"
 RADIUS = f"{STEP}::test_the_radius_follows_the_ratio"
 NORMAL = solver("normal_noise_matches_the_reference")
@@ -87,7 +88,7 @@ FAULTS = [
           "has(down, j)", BOUNDS),
     Fault("errors that respect a bound", "covariance.py", "s.factors.omitted != s.level.idle or", "", BOUNDS),
     Fault("an unjudged step", "gauss_newton.py", "if judge(s, settings):", "if judge(s, settings) | True:",
-          "tests/analysis/test_history.py::test_a_refused_step_says_why"),
+          HISTORY + "test_a_refused_step_says_why"),
     Fault("a region that never grows", "trust_region.py", "2.0 * step.length, 4.0", "step.length, 4.0",
           RADIUS),
     Fault("a prediction without λ", "trust_region.py", "fma(region.damping * step.length,", "fma(0.0,",
@@ -96,7 +97,7 @@ FAULTS = [
           "fma(damping, diagonal,", STEP + "::test_each_step_is_the_references[normal]"),
     Fault("bounds left out of the step", "newton.py", "s.walled & ~s.fixed and", "False and", BOUNDS),
     Fault("linear parameters left as they start", "projection.py", "return far & s.axes.amplitudes != 0",
-          "return False", hard("a_sine_whose_amplitude_starts_far_too_small")),
+          "return False", HISTORY + "test_the_costs_are_chi_square_and_fall_at_each_step_that_is_taken"),
     Fault("a divisor that moves straight", "axes.py", "change * (p / (p - change))", "change",
           hard("a_lifetime_passes_through_infinity")),
     Fault("a period's bounds as walls", "start.py", "and not wraps) << j", ") << j",
