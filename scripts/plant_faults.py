@@ -104,7 +104,7 @@ FAULTS = [
           hard("bounds_a_whole_period_apart_are_no_wall")),
     Fault("no way off a saddle", "probing.py", "fall + gain > 100.0 * negligible(s, settings)", "False",
           hard("an_angle_that_starts_on_a_saddle")),
-    Fault("success with a redundancy", "verdict.py", "probe.lost | s.factors.tangled) & free",
+    Fault("success with a redundancy", "verdict.py", "probe.lost | tangled) & free",
           "probe.lost) & free", hard("a_redundant_product_is_undetermined_under_every_likelihood")),
     Fault("a stop far too early", "stopping.py", "remainder *= rate", "remainder *= 0.0 * rate",
           "tests/test_corpus.py::test_good_starts_stop_early_and_close"),

@@ -58,7 +58,8 @@ def test_counts_on_a_straight_line_are_never_ok_without_errors(many):
     x = np.arange(20.0)
     results = many(M.exponential, x, [G(s).poisson(10 * (19 - x)) for s in range(200)], noise="poisson")
     assert np.isfinite(results.errors[results.ok]).all()
-    assert results.ok.mean() > 0.7  # for the rest, the best tau lies beyond infinity
+    assert abs(results["tau"].value[results.ok]).max() < 1e5  # a runaway is no optimum
+    assert results.ok.mean() > 0.45  # for the other half, the best tau lies beyond infinity
 
 
 @pytest.mark.parametrize("loss", ["huber", "cauchy"])

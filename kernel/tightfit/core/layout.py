@@ -139,6 +139,7 @@ class Newton(Record):
     distance: float  # bᵗB⁻¹b
     held: Members
     dependent: Members  # left out as well, since others do what they would
+    tangled: Members  # those, and the others
 
 
 class Step(Record):

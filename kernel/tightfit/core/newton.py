@@ -8,7 +8,7 @@ from .layout import Settings, State
 
 @kernel
 def solve_newton(s: State, settings: Settings) -> None:
-    s.newton.held, s.newton.dependent = s.level.idle, 0
+    s.newton.held, s.newton.dependent, s.newton.tangled = s.level.idle, 0, 0
     if s.factors.orthogonal or (s.walled & ~s.fixed and on_a_wall(s, settings)):
         solve_active_set(s, settings, 0)
     else:
@@ -23,7 +23,7 @@ def solve_active_set(s: State, settings: Settings, held: int) -> None:
         held |= more
         factorise_independent(s, held)
         s.newton.distance, s.newton.held = solve(s, s.newton.step), held
-        s.newton.dependent = s.factors.omitted & ~held
+        s.newton.dependent, s.newton.tangled = s.factors.omitted & ~held, s.factors.tangled
         more = pressed(s, settings, s.newton.step) & ~held
         if not more:
             return

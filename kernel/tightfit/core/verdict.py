@@ -21,7 +21,8 @@ def verdict(s: State, unknown: Members, significance: float, variance: float) ->
     """The status, its cause, and the parameters to blame. `unknown` are those without a finite error."""
     level, probe, free = s.level, s.probe, (1 << parameters()) - 1 & ~s.fixed
     near = s.progress.arrived or s.newton.distance <= greater(NEAR * level.variance, SLACK * level.floor)
-    doubtful = (level.idle | probe.lost | s.factors.tangled) & free
+    tangled = s.factors.tangled | s.newton.tangled  # the distance says nothing of what the step left out
+    doubtful = (level.idle | probe.lost | tangled) & free
     if s.going:
         return Status.NOT_RUN.value, Cause.NONE.value, 0
     if not s.evaluations or not finite(s.here.size):
