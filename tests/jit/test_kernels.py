@@ -77,3 +77,10 @@ def test_a_users_function_may_hold_an_inner_one():
 
     routine = as_kernel(outer)
     assert numba.njit(lambda x: routine(x))(1.5) == 7.5
+
+
+def test_records_of_one_name_are_different_types():
+    from tightfit.jit.memory import RecordType
+
+    first, second = (RecordType(type("Twin", (), {})) for _ in range(2))
+    assert first.record is not second.record

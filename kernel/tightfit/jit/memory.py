@@ -28,6 +28,11 @@ class RecordType(types.Type):
         super().__init__(f"{record.__name__}[{item}]")
         self.record, self.item = record, item
 
+    @property
+    def key(self) -> tuple[type, types.Type]:
+        """Not the name alone, which the records of `compiler.c.sources` share with ours."""
+        return self.record, self.item
+
     def field(self, name: str) -> tuple[types.Type, bool]:
         """The type of a field, and whether its slot holds the value rather than starts it."""
         kind = self.record.__annotations__[name]
