@@ -78,7 +78,8 @@ def _object(
 ) -> dict[str, Any]:
     compiled = compile_object(program, name, chosen)
     exact = chosen.target.fused and host().fused and not compiled.libm
-    how = {"real": "double", "sample": "double", "calls": _OBJECT_CALLS.format(name), "slack": "1e-6"}
+    how = {"real": "double", "sample": "double", "calls": _OBJECT_CALLS.format(name)}
+    how |= {"slack": "1e-6", "spread": "1e-4"}
     return {
         f"{name}.h": header(program, name, chosen, compiled, _summary(problem)),
         f"{name}.o": compiled.code,
@@ -113,6 +114,7 @@ def _source(
             "file": f"{name}.c",
             "exact": f"{name.upper()}_FUSED" if files.exact else "0",
             "slack": "0.05",
+            "spread": "0.02",
         }
         data = y.view(float).astype(int) if samples else y
         test = selftest(name, problem.parts.x.values, data, len(y), found, fit.real, **how)
