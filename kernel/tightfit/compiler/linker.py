@@ -9,6 +9,7 @@ from .machine import Target, host
 from .pieces import elementary, hide, piece
 
 INLINED = "prepare", "evaluate", "remember", "elementary.", "if."  # by the start of their names
+MOST_UNROLLED = 32  # parameters. With more, unrolled sums are slow to compile and no quicker to run
 
 
 def link(
@@ -41,6 +42,8 @@ def link(
         if not function.is_declaration:
             function.add_function_attribute("nounwind")
     hide(module, names)
+    if sizes["parameters"] > MOST_UNROLLED:  # LLVM still unrolls the loops that are short
+        return _parse(str(module).replace("llvm.loop.unroll.full", "llvm.loop.mustprogress"))
     return module
 
 

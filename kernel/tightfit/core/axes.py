@@ -31,6 +31,8 @@ def faint(s: State, j: int) -> bool:
 def moved(s: State, settings: Settings, j: int, step: float) -> float:
     """A divisor moves straight in its reciprocal, and so can pass through infinity unless it has a wall."""
     p, change = s.point[j], step * s.axes.unit[j]
+    if not has(settings.divisors | settings.even | settings.periodic, j):
+        return p + change
     if has(settings.divisors, j) and p != 0.0 and p != change:
         straight = has(s.walled, j) and change / p > 0.5  # on along the tangent
         change = 4.0 * change - p if straight else change * (p / (p - change))

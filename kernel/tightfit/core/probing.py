@@ -20,7 +20,7 @@ from .plugs import new_vector, parameters
 from .precision import FAINT, GENTLE, NEAR, SLACK
 from .projection import solve_linear
 from .stopping import negligible
-from .sums import finite, sound
+from .sums import everyone, finite, sound
 
 
 @resumable
@@ -38,15 +38,14 @@ def _suspects(s: State) -> Members:
     """Those with no effect or hardly any, those that never left their start, and all at the model's edge."""
     level, weak, unmoved = s.level, 0, 0
     for j in range(parameters()):
-        diagonal, travel = s.here.curvature[at(j, j)], (s.point[j] - s.start[j]) * s.axes.per_unit[j]
-        weak |= faint(s, j) << j
-        unmoved |= (diagonal * travel * travel <= FAINT * FAINT * level.variance) << j
+        if not has(s.axes.linear, j):
+            diagonal, travel = s.here.curvature[at(j, j)], (s.point[j] - s.start[j]) * s.axes.per_unit[j]
+            weak |= faint(s, j) << j
+            unmoved |= (diagonal * travel * travel <= FAINT * FAINT * level.variance) << j
     s.probe.vague = 0 if s.progress.arrived else _vague(s) & ~weak
     s.probe.faint = (weak | s.probe.vague) & ~s.axes.linear
-    unmoved = (
-        unmoved & ~s.axes.linear & ~s.newton.held if level.variance * GENTLE > SLACK * level.resolution else 0
-    )
-    return (-1 if _at_edge(s) else level.idle | s.probe.faint | unmoved) & ~s.fixed & (1 << parameters()) - 1
+    unmoved = unmoved & ~s.newton.held if level.variance * GENTLE > SLACK * level.resolution else 0
+    return (-1 if _at_edge(s) else level.idle | s.probe.faint | unmoved) & ~s.fixed & everyone()
 
 
 @kernel

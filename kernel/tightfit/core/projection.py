@@ -47,17 +47,17 @@ def eliminate(s: State, columns: Pointer) -> None:
 
 @kernel
 def _far(s: State, change: Pointer) -> bool:
-    far = 0
     for j in range(parameters()):
-        far |= (abs(change[j]) > FAR * abs(size(s, j))) << j
-    return far & s.axes.amplitudes != 0
+        if has(s.axes.amplitudes, j) and abs(change[j]) > FAR * abs(size(s, j)):
+            return True
+    return False
 
 
 @kernel
 def step_linearly(s: State, settings: Settings) -> bool:
     """Move the linear parameters alone, if an amplitude is so far off that the rest of J misleads."""
     step = s.step
-    if not _far(s, s.newton.step) or step.rejected:
+    if step.rejected or not _far(s, s.newton.step):
         return False
     step.slope = step.predicted = solve_linear(s, settings, s.here, s.point, step.change)
     return _far(s, step.change) and step.predicted > s.level.variance

@@ -30,10 +30,10 @@ def arrived(s: State, settings: Settings) -> bool:
     progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
     progress.remainder = distance
     if distance <= SURE * s.level.variance and progress.steady and smooth(s) and not observed():
-        least = lesser(SLOWEST * s.level.variance * s.here.points / s.here.size, 0.25)
-        within = least * distance <= allowed  # the noise over the signal sets a least rate
+        square = _square_rate(s)
+        within = square * distance <= allowed
         if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):
-            rate = lesser(sqrt(greater(least, _square_rate(s))), 0.9)
+            rate = lesser(sqrt(square), 0.9)
             progress.remainder *= rate * rate / ((1.0 - rate) * (1.0 - rate))
     progress.arrived = progress.remainder <= allowed or distance <= 0.01 * s.level.rounding
     return progress.arrived != 0
@@ -42,15 +42,13 @@ def arrived(s: State, settings: Settings) -> bool:
 @kernel
 def _square_rate(s: State) -> float:
     """Each parameter has its own, since one that was far off but is easy would hide one that is slow."""
+    least = lesser(SLOWEST * s.level.variance * s.here.points / s.here.size, 0.25)  # by noise over signal
     now = ahead = 0.0
     for j in range(parameters()):
-        change = s.newton.step[j]
-        share, rate = (
-            s.here.curvature[at(j, j)] * change * change,
-            lesser(abs(change / s.progress.previous[j]), 1.0),
-        )
+        change, per_step = s.newton.step[j], 1.0 / s.step.change[j]
+        share, rate = s.here.curvature[at(j, j)] * change * change, lesser(abs(change * per_step), 1.0)
         now, ahead = now + share, fma(share * rate, rate, ahead)
-    return ahead / now
+    return greater(least, ahead * (1.0 / now))
 
 
 @kernel
@@ -65,18 +63,18 @@ def stalled(s: State) -> bool:
 def note(s: State, settings: Settings, fall: float) -> None:
     """Keep account of a trial that was judged."""
     progress, step, least = s.progress, s.step, negligible(s, settings)
-    progress.steady = (
-        not step.rejected and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
-    )
-    copy(parameters(), step.change, progress.previous)
-    widening = step.kind == DAMPED and s.region.ratio >= GOOD and step.predicted > s.level.resolution
+    taken = not step.rejected
+    progress.steady = taken and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
     if fall > greater(least, CRAWL * s.newton.distance):
         progress.still, progress.least = 0, math.inf
-    elif (not step.rejected or not step.predicted > least) and step.kind < LINEAR and not widening:
-        progress.still += 1
+    elif (taken or not step.predicted > least) and step.kind < LINEAR:
+        widening = step.kind == DAMPED and s.region.ratio >= GOOD and step.predicted > s.level.resolution
+        progress.still += not widening
     if fall != fall:
         copy(parameters(), step.change, progress.outside)
-    progress.edge = fall != fall or (progress.edge and not step.rejected and step.kind != NEWTON)
+        progress.edge = 1
+    elif progress.edge:
+        progress.edge = taken and step.kind != NEWTON
 
 
 @kernel

@@ -10,6 +10,11 @@ from .plugs import parameters
 
 
 @kernel
+def everyone() -> Members:
+    return ~(-1 << parameters())
+
+
+@kernel
 def finite(value: float) -> bool:
     return abs(value) < math.inf
 

@@ -3,16 +3,20 @@
 from ..jit.kernels import kernel, unrolled
 from ..jit.lanes import (
     LanePointer,
+    Lanes,
+    even_pairs,
     first_lanes,
     fma,
-    interleaved,
+    odd_pairs,
     spread,
     store,
     where,
+    zipped_evens,
+    zipped_odds,
 )
 from ..jit.memory import Pointer, as_floats, caster, shifted
 from ..jit.records import WIDTH, Members
-from .data import is_plain, measured, pairs, weights
+from .data import is_plain, measured, weights
 from .differences import jacobian, measure_steps
 from .layout import Problem, Settings, State, Sums
 from .likelihoods import terms
@@ -160,7 +164,7 @@ def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
 
 @unrolled
 def clear(sums: Pointer) -> None:
-    seeds = interleaved(SEED, -SEED)
+    seeds = zipped_evens(SEED, -SEED)
     for k in range(sums_length()):
         sums[k] = seeds
 
@@ -172,6 +176,16 @@ def reduce(sums: Pointer, totals: Pointer, count: int) -> None:
         store(totals, k, sums[k])
     for eighth in range(count >> 3 if WIDTH > 1 else 0):
         k = eighth * WIDTH
-        low = pairs(pairs(sums[k], sums[k + 1]), pairs(sums[k + 2], sums[k + 3]))
-        high = pairs(pairs(sums[k + 4], sums[k + 5]), pairs(sums[k + 6], sums[k + 7]))
-        store(totals, k, pairs(low, high))
+        low = _fold(_zip(sums[k], sums[k + 1]), _zip(sums[k + 2], sums[k + 3]))
+        high = _fold(_zip(sums[k + 4], sums[k + 5]), _zip(sums[k + 6], sums[k + 7]))
+        store(totals, k, _fold(low, high))
+
+
+@kernel
+def _zip(a: Lanes, b: Lanes) -> Lanes:
+    return zipped_evens(a, b) + zipped_odds(a, b)
+
+
+@kernel
+def _fold(a: Lanes, b: Lanes) -> Lanes:
+    return even_pairs(a, b) + odd_pairs(a, b)

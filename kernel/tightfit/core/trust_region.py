@@ -14,7 +14,7 @@ from .bounds import move, pressed
 from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
 from .matrices import at, copy, dot, forward, has
-from .plugs import new_vector, parameters
+from .plugs import central, new_vector, parameters
 from .precision import (
     COLLAPSE,
     FADED,
@@ -91,13 +91,14 @@ def _modest(s: State, settings: Settings) -> bool:
     """A quick test that Gauss-Newton's step is no leap."""
     if s.progress.steady and s.newton.distance < s.step.predicted:
         return True
-    modest = True
     for j in range(parameters()):
-        modest &= s.newton.step[j] ** 2 * s.here.curvature[at(j, j)] <= _lenience(s) ** 2 * _reach(
-            s, settings, j
-        )
-        modest &= not (has(settings.periodic, j) and abs(s.newton.step[j]) > 0.5 * settings.period[j])
-    return modest
+        if not has(s.axes.linear, j):
+            change = abs(s.newton.step[j])
+            if change * change * s.here.curvature[at(j, j)] > _lenience(s) ** 2 * _reach(s, settings, j):
+                return False
+            if has(settings.periodic, j) and change > 0.5 * settings.period[j]:
+                return False
+    return True
 
 
 @kernel
@@ -146,7 +147,7 @@ def _shortened(s: State, settings: Settings) -> bool:
     held = s.newton.held | s.newton.dependent
     while True:
         damp(s, held)
-        more = pressed(s, settings, s.step.change) & ~held
+        more = pressed(s, settings, s.step.change) & ~held if s.walled else 0
         if not more:
             return True
         held |= more
@@ -159,6 +160,9 @@ def damp(s: State, held: Members) -> None:
     for j in range(n):
         pull[j] = 0.0 if has(held, j) else s.here.gradient[j] / sqrt(region.metric[j])
     low, high, damping = 0.0, sqrt(dot(n, pull, pull)) / region.radius, region.damping
+    if s.factors.omitted == held and not s.factors.damped:  # the first iteration, from λ = 0, is at hand
+        length = sqrt(square_length(region.metric, s.newton.step))
+        damping = greater(damping, _more_damping(s, s.newton.step, length))
     for _ in range(10):
         region.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
         refactor(s, held, region.damping)
@@ -167,10 +171,17 @@ def damp(s: State, held: Members) -> None:
         if abs(step.length - region.radius) < 0.1 * region.radius:
             break
         low, high = (region.damping, high) if step.length > region.radius else (low, region.damping)
-        for j in range(n):
-            pull[j] = region.metric[j] * step.change[j] / step.length
-        damping = region.damping + (step.length / region.radius - 1.0) / forward(n, s.factor, pull)
+        damping = region.damping + _more_damping(s, step.change, step.length)
     step.kind, step.predicted = DAMPED, fma(region.damping * step.length, step.length, step.slope)
+
+
+@kernel
+def _more_damping(s: State, change: Pointer, length: float) -> float:
+    """Newton's step in λ for 1/length = 1/radius, by the factor that gave this change."""
+    pull = new_vector()
+    for j in range(parameters()):
+        pull[j] = s.region.metric[j] * change[j] / length
+    return (length / s.region.radius - 1.0) / forward(parameters(), s.factor, pull)
 
 
 @kernel
@@ -178,15 +189,8 @@ def judge(s: State, settings: Settings) -> bool:
     """Resize the region, and say whether to take the trial."""
     region, step, fall = s.region, s.step, _fall(s, settings)
     region.ratio = (fall + step.credit if fall > 0.0 else fall) / step.predicted
-    if step.kind == NEWTON and not region.ratio >= POOR:
-        _measure(s, settings, new_vector())
-        step.length = sqrt(square_length(region.scale, step.change))
     if step.kind < LINEAR and not region.ratio >= POOR:
-        parabola = greater(0.1, lesser(0.5, step.slope / (step.slope + step.slope - fall)))
-        region.radius = lesser(region.radius, step.fraction * step.length) * (
-            parabola if finite(fall) else 0.25
-        )
-        region.reach = greater(0.25 * region.reach, REACH)
+        _shrink(s, settings, fall)
     elif step.kind == NEWTON:
         region.radius = math.inf
     elif step.kind == DAMPED and region.ratio >= GOOD and step.fraction == 1.0:
@@ -196,6 +200,18 @@ def judge(s: State, settings: Settings) -> bool:
     for j in range(parameters() if region.scaled and not step.rejected else 0):
         region.scale[j] *= 0.0 if step.kind >= LINEAR else FADING / _stretch(s, settings, j)
     return not step.rejected
+
+
+@outlined
+def _shrink(s: State, settings: Settings, fall: float) -> None:
+    """To the minimum of a parabola along the step."""
+    region, step = s.region, s.step
+    if step.kind == NEWTON:
+        _measure(s, settings, new_vector())
+        step.length = sqrt(square_length(region.scale, step.change))
+    share = greater(0.1, lesser(0.5, step.slope / (step.slope + step.slope - fall))) if finite(fall) else 0.25
+    region.radius = share * lesser(region.radius, step.fraction * step.length)
+    region.reach = greater(0.25 * region.reach, REACH)
 
 
 @kernel
@@ -208,15 +224,15 @@ def _stretch(s: State, settings: Settings, j: int) -> float:
 @kernel
 def _fall(s: State, settings: Settings) -> float:
     """In cost. It is NaN if the trial is not finite, and −inf if a column of J collapsed."""
-    fall, faded, total = s.here.cost - s.there.cost, False, s.there.cost
+    fall, margin, total = s.here.cost - s.there.cost, 0.0, s.there.cost
     for j in range(parameters()):
         diagonal = s.there.curvature[at(j, j)]
-        faded |= diagonal < FADED * s.here.curvature[at(j, j)]
-        faded |= has(settings.divisors, j) & (abs(s.trial[j]) < FADED**0.5 * abs(s.point[j]))
-        total += 0.0 if has(s.differences.blind, j) else diagonal
+        margin = lesser(fma(-FADED, s.here.curvature[at(j, j)], diagonal), margin)
+        margin = lesser(fma(-(FADED**0.5), abs(s.point[j]), abs(s.trial[j])), margin)  # if it is a divisor
+        total += 0.0 if central() and has(s.differences.blind, j) else diagonal
     if not finite(total):
         return math.nan
-    if faded and _collapsed(s, settings):
+    if margin < 0.0 and _collapsed(s, settings):
         return -math.inf
     if s.step.predicted > s.level.resolution or fall < -s.level.resolution:
         return fall

@@ -13,13 +13,13 @@ from .matrices import at, copy, has, invert_factor
 from .plugs import likelihood, parameters
 from .precision import ASTRAY, BLURRED, NEAR, SINGLE, SLACK, TINY
 from .status import Cause, Status
-from .sums import finite
+from .sums import everyone, finite
 
 
 @kernel
 def verdict(s: State, unknown: Members, significance: float, variance: float) -> tuple[int, int, Members]:
     """The status, its cause, and the parameters to blame. `unknown` are those without a finite error."""
-    level, probe, free = s.level, s.probe, (1 << parameters()) - 1 & ~s.fixed
+    level, probe, free = s.level, s.probe, everyone() & ~s.fixed
     near = s.progress.arrived or s.newton.distance <= greater(NEAR * level.variance, SLACK * level.floor)
     tangled = s.factors.tangled | s.newton.tangled  # the distance says nothing of what the step left out
     doubtful = (level.idle | probe.lost | tangled) & free
@@ -107,16 +107,11 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
 @kernel
 def _local(s: State) -> bool:
     """Where errors are huge, a tiny fraction of them can reach beyond the quadratic model."""
-    slight = True
-    for j in range(parameters()):
-        change = abs(s.newton.step[j])
-        slight &= (
-            has(s.axes.linear, j)
-            | (change <= 1e-3 * abs(size(s, j)))
-            | (s.progress.steady & (change <= abs(s.progress.previous[j])) != 0)
-        )
-    steady = s.progress.remainder < s.newton.distance
-    return (slight or steady) and smooth(s) and not (s.probe.lost | s.factors.tangled)
+    for j in range(0 if s.progress.remainder < s.newton.distance else parameters()):
+        before = abs(s.step.change[j]) if s.progress.steady else 0.0
+        if not (has(s.axes.linear, j) or abs(s.newton.step[j]) <= greater(before, 1e-3 * abs(size(s, j)))):
+            return False
+    return smooth(s) and not (s.probe.lost | s.factors.tangled)
 
 
 @kernel

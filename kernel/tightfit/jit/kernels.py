@@ -43,6 +43,7 @@ class _Library(CPUCodeLibrary):
             if not function.is_declaration:
                 function.linkage = "linkonce_odr"
                 function.attributes.add(self.attribute)
+                _keep_copies_narrow(function)
                 if self.unroll:
                     _mark_loops(function)
         self._final_module = llvm.parse_assembly(str(module))
@@ -76,6 +77,11 @@ def _link(module: llvm.ModuleRef, libraries: list[CPUCodeLibrary]) -> llvm.Modul
     for part in reversed(found.values()):
         module.link_in(part, preserve=True)
     return module
+
+
+def _keep_copies_narrow(function: ir.Function) -> None:
+    """LLVM would make `memcpy` of a loop, and its wide loads must wait for the narrow stores before them."""
+    set.add(function.attributes, '"no-builtin-memcpy"')  # llvmlite knows only the attributes without quotes
 
 
 def _mark_loops(function: ir.Function) -> None:
@@ -215,6 +221,7 @@ def to_module(function: Callable[..., Any], arguments: tuple[types.Type, ...], s
         [context.get_value_type(argument) for argument in arguments],
     )
     wrapper = cgutils.get_or_insert_function(context.create_module(symbol), kind, symbol)
+    _keep_copies_narrow(wrapper)
     builder = ir.IRBuilder(wrapper.append_basic_block())
     _, value = context.call_internal_no_propagate(builder, result.fndesc, result.signature, wrapper.args)
     builder.ret_void() if is_void else builder.ret(value)

@@ -10,7 +10,7 @@ the functions here take plain numbers too.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from llvmlite import ir
@@ -21,7 +21,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 from . import UNCOMPILED, uncompiled
-from .records import WIDTH
+from .records import PICKS, WIDTH
 
 # In annotations. Lanes may be words or a mask too, or one plain number where that makes sense.
 Lanes = Annotated[Any, "lanes"]
@@ -231,22 +231,19 @@ def first_lanes(context: Any, count: Any) -> Any:
     return mask(words), _emits(lambda builder, count: builder.icmp_signed("<", order, count))
 
 
-def _alternate(start: int) -> Any:
+def _picker(picks: Sequence[int]) -> Any:
+    """A function that picks these of the sixteen lanes of two arguments."""
+
     @intrinsic
-    def alternate(context: Any, a: Any, b: Any) -> Any:
-        picks = range(start, 2 * WIDTH, 2)
+    def pick(context: Any, a: Any, b: Any) -> Any:
         return lanes(lanes, lanes), _emits(lambda builder, a, b: _shuffle(builder, a, b, picks))
 
-    return alternate
+    return pick
 
 
-evens, odds = _alternate(0), _alternate(1)  # of the sixteen lanes of two arguments
-
-
-@intrinsic
-def interleaved(context: Any, even: Any, odd: Any) -> Any:
-    picks = [lane + lane % 2 * WIDTH for lane in range(WIDTH)]
-    return lanes(lanes, lanes), _emits(lambda builder, even, odd: _shuffle(builder, even, odd, picks))
+evens, odds = _picker(PICKS["evens"]), _picker(PICKS["odds"])
+zipped_evens, zipped_odds = _picker(PICKS["zipped_evens"]), _picker(PICKS["zipped_odds"])
+even_pairs, odd_pairs = _picker(PICKS["even_pairs"]), _picker(PICKS["odd_pairs"])
 
 
 def _address(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value) -> ir.Value:

@@ -10,6 +10,14 @@ import numpy as np
 
 WIDTH, REAL = 8, np.float64  # the number of lanes, and their type. C has others: see `compiler.c.sources`
 FOLDS = 3  # halvings of the lanes
+PICKS = {  # shuffles, by the lanes that they take of the sixteen of two arguments
+    "evens": (0, 2, 4, 6, 8, 10, 12, 14),
+    "odds": (1, 3, 5, 7, 9, 11, 13, 15),
+    "zipped_evens": (0, 8, 2, 10, 4, 12, 6, 14),
+    "zipped_odds": (1, 9, 3, 11, 5, 13, 7, 15),
+    "even_pairs": (0, 1, 4, 5, 8, 9, 12, 13),
+    "odd_pairs": (2, 3, 6, 7, 10, 11, 14, 15),
+}
 
 Vector = Annotated[Any, "vector"]  # a float for each parameter
 Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row

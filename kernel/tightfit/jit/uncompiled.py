@@ -183,6 +183,10 @@ def _each(value: Any) -> Any:
     return _value(np.full(WIDTH, value, float))
 
 
+def _picker(picks: tuple[int, ...]) -> Callable[..., Any]:
+    return lambda a, b: _value(np.concatenate([_each(a), _each(b)]).take(picks))
+
+
 TWINS: dict[str, Callable[..., Any]] = {
     "spread": _each,
     "fma": lambda a, b, c: np.multiply(a, b) + c,
@@ -200,9 +204,7 @@ TWINS: dict[str, Callable[..., Any]] = {
     "lane_count": lambda: WIDTH,
     "with_lane": lambda value, index, number: _value(np.where(np.arange(WIDTH) == index, number, value)),
     "first_lanes": lambda count: _value(np.arange(WIDTH) < count),
-    "evens": lambda a, b: _value(np.concatenate([_each(a), _each(b)])[::2]),
-    "odds": lambda a, b: _value(np.concatenate([_each(a), _each(b)])[1::2]),
-    "interleaved": lambda even, odd: _value(np.where(np.arange(WIDTH) % 2, odd, even)),
+    **{name: _picker(picks) for name, picks in records.PICKS.items()},
     "load": lambda pointer, index: _value(pointer.array(index, WIDTH)),
     "store": lambda pointer, index, value: np.copyto(pointer.array(index, WIDTH), value),
     "load_some": _load_some,

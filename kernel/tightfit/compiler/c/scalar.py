@@ -125,4 +125,4 @@ def store(pointer: Pointer, index: int, value: float) -> None:
     pointer[index] = value
 
 
-rarely, lane, interleaved = some, evens, evens
+rarely, lane, zipped_evens = some, evens, evens
