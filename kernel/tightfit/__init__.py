@@ -14,17 +14,36 @@ from .api.fitter import Fitter
 from .api.once import fit
 from .api.result import FitError, Result
 from .core.status import Status
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import adapters, models
     from .adapters import curve_fit
+    from .api.joint import Curve, fit_joint
+    from .api.loading import load
     from .api.verification import verify
 
-__all__ = ["FitError", "Fitter", "Result", "Status", "adapters", "curve_fit", "fit", "models", "verify"]
+__all__ = [
+    "Curve",
+    "FitError",
+    "Fitter",
+    "Result",
+    "Status",
+    "adapters",
+    "curve_fit",
+    "fit",
+    "fit_joint",
+    "load",
+    "models",
+    "verify",
+]
 
 _LAZY = {  # imported when first used: a module, or "module:name"
     "adapters": "adapters",
     "curve_fit": "adapters:curve_fit",
+    "Curve": "api.joint:Curve",
+    "fit_joint": "api.joint:fit_joint",
+    "load": "api.loading:load",
     "models": "models",
     "verify": "api.verification:verify",
 }

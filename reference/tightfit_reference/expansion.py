@@ -204,3 +204,12 @@ def correlation(covariance: Matrix) -> Matrix:
         [1.0 if j == k else value and value / sigma[j] / sigma[k] for k, value in enumerate(row)]
         for j, row in enumerate(covariance)
     ]
+
+
+def propagated(function: Curve, p: Vector, covariance: Matrix) -> Matrix:
+    """G C Gᵗ: the covariance of functions of the parameters, such as ties, to first order."""
+    steps = [
+        min(1e-3 * error, 1e-6 * abs(value) or math.inf)
+        for value, error in zip(p, errors(covariance), strict=True)
+    ]
+    return transform(transpose(central_differences(function, p, steps)), covariance)

@@ -205,3 +205,36 @@ class Binomial(Likelihood):
 
     def residuals(self, f: Vector) -> Vector:
         return self.whiten(f, [y / n - q for y, n, q in self._points(f)])
+
+
+class Camera(Likelihood):
+    """Counts with a read variance v: w = 1/(f + v), with f counted as 0 where it is negative."""
+
+    def __init__(self, y: Iterable[float], read_variance: float | Iterable[float]) -> None:
+        super().__init__(y)
+        self.read = per_point("read_variance", read_variance, len(self.y))
+
+    def log_likelihood(self, f: Vector) -> float:
+        """Wedderburn's quasi-likelihood, up to a constant."""
+        return -self.cost(f) / 2
+
+    def cost(self, f: Vector) -> float:
+        """2 Σ ∫ w(t) (y − t) dt, from f to y."""
+
+        def integral(y: float, v: float, t: float) -> float:
+            return (y + v) * math.log1p(t / v) - t if t > 0 else (y - t / 2) * t / v
+
+        points = zip(self.y, self.read, f, strict=True)
+        return 2 * total(integral(y, v, y) - integral(y, v, m) for y, v, m in points)
+
+    def score(self, f: Vector) -> Vector:
+        return self.whiten(f, self.residuals(f))
+
+    def whiten(self, f: Vector, v: Vector) -> Vector:
+        return [value / math.sqrt(max(m, 0) + read) for value, m, read in zip(v, f, self.read, strict=True)]
+
+    def curvature(self, f: Vector, u: Vector, v: Vector) -> float:
+        points = zip(self.y, self.read, f, u, v, strict=True)
+        return total(
+            a * b * ((y + read) / (m + read) ** 2 if m > 0 else 1 / read) for y, read, m, a, b in points
+        )

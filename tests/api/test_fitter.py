@@ -81,7 +81,16 @@ def test_the_fit_method_pickles_and_keeps_no_references():
     for _ in range(5):
         assert fitter.fit(Y, START, out=result) is result
     assert sys.getrefcount(result) == before
-    assert list(inspect.signature(fitter.fit).parameters) == ["y", "start", "x", "sigma", "out"]
+    assert list(inspect.signature(fitter.fit).parameters) == [
+        "y",
+        "start",
+        "x",
+        "sigma",
+        "trials",
+        "read_variance",
+        "fixed",
+        "out",
+    ]
 
 
 def test_a_guess_that_numba_cannot_compile_runs_in_python():

@@ -9,7 +9,7 @@ import pytest
 
 import tightfit as tf
 from decays import START, YS, T, decay
-from tightfit.fitting import batches
+from tightfit.fitting.stacks import Stack
 
 LATE = """
 import threading, numpy as np, tightfit as tf
@@ -25,12 +25,15 @@ threading.Thread(target=acquire).start()
 
 
 def test_an_exception_in_another_thread_reaches_the_caller(monkeypatch):
-    def table(problem):
+    def clean(stack, clean=Stack.clean):
         if threading.current_thread() is not caller:
-            raise MemoryError("no room for a table")
+            failed.set()
+            raise MemoryError("no room for a chunk")
+        failed.wait(60)
+        return clean(stack)
 
-    caller, fitter = threading.current_thread(), tf.Fitter(decay, T)
-    monkeypatch.setattr(batches, "new_table", table)
+    caller, fitter, failed = threading.current_thread(), tf.Fitter(decay, T), threading.Event()
+    monkeypatch.setattr(Stack, "clean", clean)
     with pytest.raises(MemoryError, match="no room"):
         fitter.fit_many(np.tile(YS, (100, 1)), START, threads=3)
 

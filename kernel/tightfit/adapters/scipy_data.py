@@ -28,7 +28,7 @@ class Data(NamedTuple):
     def check_sigma(self) -> None:
         """Refuse a sigma of 0 or NaN, or a covariance that is not symmetric. SciPy would fit with them."""
         y, sigma = self.compressed()
-        weights(sigma, None, DEFAULTS, predictors(np.zeros(y.size), False))
+        weights(DEFAULTS, predictors(np.zeros(y.size), False), sigma)
 
 
 def read(xdata: Any, ydata: Any, sigma: Any, check_finite: bool | None, nan_policy: str | None) -> Data:

@@ -2,17 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..api.fitter import Fitter
-from ..api.once import Model, blank
-from ..api.result import Result
+from ..api.once import Model
 from ..core.status import Status
-from ..fitting.arrays import numbers
-from ..fitting.intake import take_data, take_start
 from ..fitting.parameters import by_name, index, single
 
 if TYPE_CHECKING:
@@ -183,23 +179,10 @@ class _FitChunk:
             name: np.broadcast_to(a, shape) if np.ndim(a) else a
             for name, a in zip(self.started, arrays[split:], strict=True)
         }
-        if sigma:
-            results = self._one_by_one(ys, starts or None, sigma[0])
-        else:
-            results = self.fitter.fit_many(ys, starts or None, threads=self.threads)
+        results = self.fitter.fit_many(
+            ys, starts or None, sigma=sigma[0] if sigma else None, threads=self.threads
+        )
         records = np.zeros(shape, self.dtype)
         for name, (field, _, _) in VARIABLES.items():
             records[name] = getattr(results, field)
         return records
-
-    def _one_by_one(self, ys: np.ndarray, starts: Any, sigmas: np.ndarray) -> Result:
-        """As `fit_many`, which has one sigma for all curves."""
-        (problem, data), fit = take_data(self.fitter._problem, ys, many=True), self.fitter.fit
-        sigmas, starts = numbers("sigma", sigmas)[0], take_start(problem, starts, data)
-        ys = data if problem.parts.x.missing is None else ys  # `fit` leaves those points out itself
-        outcomes = np.empty((*ys.shape[:-1], len(blank(problem))))
-        rows = [a.reshape(outcomes[..., 0].size, a.shape[-1]) for a in (outcomes, ys, sigmas)]
-        each = repeat(None) if starts is None else starts.reshape(-1, starts.shape[-1])
-        for outcome, y, sigma, start in zip(*rows, each, strict=False):
-            outcome[:] = fit(y, start, sigma=sigma)._buffer
-        return Result(problem, outcomes)

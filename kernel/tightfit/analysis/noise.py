@@ -32,6 +32,8 @@ class Noise:
         self.y = y[self.kept]
         self.trials = each[self.kept] if self.kind == "binomial" else np.ones(len(self.y))
         self.sigma = np.sqrt(weights.unit / each[self.kept])
+        self.read = 1 / each[self.kept] if weights.camera else None  # its variance
+        self.x, self.sigma_x = parts.x.values, weights.sigma_x
         self.covariance = self.factor = None
         if weights.covariance is not None:
             self.covariance = weights.covariance[np.ix_(self.kept, self.kept)]
@@ -51,6 +53,8 @@ class Noise:
         """The standard deviation of each measured value about the curve f."""
         if self.kind == "normal":
             return self.sigma
+        if self.read is not None:
+            return np.sqrt(np.maximum(f, 0) + self.read)
         return np.sqrt(np.maximum(f if self.kind == "poisson" else f * (1 - f) / self.trials, 0))
 
     def whiten(self, f: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -88,7 +92,8 @@ class Noise:
         """Data about the curve f, a row for each set. Normal noise is `scale` times its σ."""
         shape = sets, len(f)
         if self.kind == "poisson":
-            return rng.poisson(np.maximum(f, 0), shape).astype(float)
+            counts = rng.poisson(np.maximum(f, 0), shape).astype(float)
+            return counts if self.read is None else rng.normal(counts + np.minimum(f, 0), np.sqrt(self.read))
         if self.kind == "binomial":
             if (self.trials % 1).any():
                 raise ValueError("binomial data can be drawn only for whole numbers of trials")
@@ -100,6 +105,12 @@ class Noise:
             z = z @ (scale * self.factor.T)
         z += f
         return z
+
+    def draw_x(self, scale: float, sets: int, rng: Any) -> np.ndarray | None:
+        """The x that is recorded for each set, if it has errors. Unlike the data, it is for all points."""
+        if self.sigma_x is None:
+            return None
+        return self.x + scale * self.sigma_x * rng.standard_normal((sets, len(self.x)))
 
     def spread_out(self, values: np.ndarray) -> np.ndarray:
         """Back among all the points, with NaN for those left out."""

@@ -10,6 +10,7 @@ from ..core.status import Status
 from ..fitting.batches import run_many
 from ..fitting.curves import curve
 from ..fitting.problem import Problem
+from ..fitting.stacks import Stack
 from ..jit import records
 from .noise import Noise
 from .propagation import WEAKEST
@@ -22,9 +23,27 @@ def refits(
     problem: Problem, noise: Noise, truth: np.ndarray, scale: float, sets: int, rng: np.random.Generator
 ) -> np.ndarray:
     """The Outcome of each data set. They are drawn a few at a time, and each fit starts from the truth."""
+    if problem.parts.priors:
+        return _refits_with_priors(problem, noise, truth, scale, sets, rng)
     f, size = curve(problem, truth)[noise.kept], max(POINTS_PER_DRAW // problem.count, 8)
-    batches = (noise.draw(f, scale, min(size, sets - first), rng) for first in range(0, sets, size))
-    return np.concatenate([run_many(problem, noise.spread_out(ys), truth, None) for ys in batches])
+    drawn = (noise.draw(f, scale, min(size, sets - first), rng) for first in range(0, sets, size))
+    batches = (Stack(noise.spread_out(ys), truth, noise.draw_x(scale, len(ys), rng)) for ys in drawn)
+    return np.concatenate([run_many(problem, stack) for stack in batches])
+
+
+def _refits_with_priors(
+    problem: Problem, noise: Noise, truth: np.ndarray, scale: float, sets: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A prior is a measurement too, so each set has its own, drawn about the truth."""
+    priors, f = problem.parts.priors, curve(problem, truth)[noise.kept]
+    assert priors is not None
+    found = []
+    for mean in rng.multivariate_normal(
+        truth[list(priors.places)], priors.covariance, sets, method="cholesky"
+    ):
+        stack = Stack(noise.spread_out(noise.draw(f, scale, 1, rng)), truth, noise.draw_x(scale, 1, rng))
+        found.append(run_many(problem.changed(priors=priors.about(mean)), stack))
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

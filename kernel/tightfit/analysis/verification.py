@@ -1,6 +1,7 @@
-"""An answer checked against `tightfit_reference`, which calls the user's function and no compiled code."""
+"""An answer checked against the reference."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +10,13 @@ import numpy as np
 import tightfit_reference as reference
 
 from ..fitting.problem import Parts
-from .noise import Noise, channels
+from ..fitting.ties import Ties
+from .audit import Audit
 from .propagation import known, root_of_covariance
 from .report import Report, Reported, rounded
 
 ALL_DIGITS = 16.0
 QUADRATIC = 0.1  # the most by which a nominal standard error may be off, for 4.28 to count as holding
-PROFILE_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,94 +94,10 @@ class Verification(Reported):
         return [f"The likelihood is not quadratic at one sigma: use profile intervals for {doubtful}."]
 
 
-class Audit:
-    """One problem, in the terms of the reference."""
-
-    def __init__(self, parts: Parts, y: np.ndarray) -> None:
-        self.parts, self.noise = parts, Noise(parts, y)
-        self.bounds = list(zip(*parts.limits, strict=True))
-        self.estimated = parts.options.scale_errors or not (
-            parts.weights.given or self.noise.kind != "normal"
-        )
-        self.likelihood = self._likelihood()
-
-    def curve(self, p: list[float]) -> list[float]:
-        with np.errstate(all="ignore"):
-            f = np.ravel(self.parts.model.function(self.parts.x.values, *np.array(p)))[self.noise.kept]
-        if np.iscomplexobj(self.noise.y):
-            return channels(f.astype(complex)).ravel().tolist()
-        return np.where(f.imag == 0, f.real, np.nan).tolist()
-
-    def _likelihood(self) -> reference.Likelihood:
-        noise, options, y = self.noise, self.parts.options, channels(self.noise.y)
-        data, sigma = y.ravel().tolist(), noise.sigma.tolist() * len(y)
-        if noise.kind == "poisson":
-            return reference.Poisson(data)
-        if noise.kind == "binomial":
-            return reference.Binomial(data, noise.trials.tolist())
-        if options.loss:
-            loss = reference.Huber if options.loss == "huber" else reference.Cauchy
-            return loss(data, sigma, self.estimated, options.loss_scale)
-        if noise.covariance is None:
-            return reference.Normal(data, sigma, self.estimated)
-        return reference.Correlated(data, np.kron(np.eye(len(y)), noise.covariance).tolist(), self.estimated)
-
-    def optimum(self, values: np.ndarray, start: np.ndarray | None) -> reference.Fit:
-        """From the values under test; or from `start`, if that leads somewhere clearly better."""
-        fit = reference.fit(self.curve, self.likelihood, values.tolist(), self.bounds, tolerance=1e-4)
-        if start is None:
-            return fit
-        other = reference.fit(self.curve, self.likelihood, start.tolist(), self.bounds, tolerance=1e-4)
-        return other if fit.at.cost_at(other.at.p) < fit.at.cost - 1e-6 * self.variance(fit.at) else fit
-
-    def variance(self, at: reference.Expansion) -> float:
-        """Of a weighted residual. The reference does not scale counts, so that is done here, by Pearson's."""
-        if self.noise.kind == "normal" or not self.estimated:
-            return at.likelihood.variance(at.f, at.dof)
-        return math.hypot(*at.likelihood.residuals(at.f)) ** 2 / at.dof if at.dof > 0 else math.inf
-
-    def covariance(self, at: reference.Expansion) -> np.ndarray:
-        try:
-            matrix = np.array(at.covariance(self.parts.options.information == "observed"))
-        except ValueError:  # H is not positive definite
-            return np.diag(np.where(self.parts.limits.free, np.inf, 0.0))
-        return matrix if self.noise.kind == "normal" else _times(matrix, self.variance(at))
-
-    def rises(self, at: reference.Expansion, covariance: np.ndarray) -> np.ndarray:
-        """Those of `Verification`, at the points of βᵗHβ = 1 that are farthest along each parameter."""
-        errors, variance = np.sqrt(np.diag(covariance)), self.variance(at)
-        costs, (lower, upper) = np.full((2, len(errors), 2), np.nan), self.parts.limits
-        for j in np.flatnonzero(known(errors)):
-            for side, sign in enumerate((-1, 1)):
-                p = at.p + sign * covariance[j] / errors[j]
-                inside = np.clip(p, lower, upper)
-                if inside[j] == p[j]:
-                    costs[0, j, side] = at.cost_at(p.tolist()) if (inside == p).all() else np.nan
-                    costs[1, j, side] = self._profile(at, int(j), inside.tolist(), variance)
-        return (costs - at.cost) / variance
-
-    def _profile(self, best: reference.Expansion, j: int, p: list[float], variance: float) -> float:
-        if best.cost_at(p) == math.inf:
-            p = [*best.p[:j], p[j], *best.p[j + 1 :]]
-        if best.cost_at(p) == math.inf:
-            return math.inf
-        bounds = [*self.bounds[:j], (p[j], p[j]), *self.bounds[j + 1 :]]
-        at = reference.Expansion(self.curve, self.likelihood, p, bounds)
-        for _ in range(PROFILE_STEPS):
-            if at.gain() < 1e-3 * variance or not (better := reference.iterate(at)):
-                break
-            at = better
-        return at.cost
-
-
-def _times(matrix: np.ndarray, factor: float) -> np.ndarray:
-    return np.multiply(matrix, factor, out=np.zeros_like(matrix), where=matrix != 0)
-
-
-def _digits(given: np.ndarray, right: np.ndarray) -> np.ndarray:
+def digits(given: np.ndarray, right: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
-        digits = np.nan_to_num(-np.log10(abs(given - right) / abs(right)), nan=0.0)
-    return np.where(given == right, ALL_DIGITS, np.clip(digits, 0, ALL_DIGITS) + 0.0)
+        count = np.nan_to_num(-np.log10(abs(given - right) / abs(right)), nan=0.0)
+    return np.where(given == right, ALL_DIGITS, np.clip(count, 0, ALL_DIGITS) + 0.0)
 
 
 def covariance_error(given: np.ndarray, right: np.ndarray) -> float:
@@ -201,6 +118,31 @@ def covariance_error(given: np.ndarray, right: np.ndarray) -> float:
     return float(max(worst, abs(np.sqrt(np.maximum(ratios, 0)) - 1).max()))
 
 
+def judged(distance: float, difference: float, allowed: tuple[float, float]) -> Iterator[str]:
+    if not distance <= allowed[0]:
+        yield f"The values are {distance:.3g} standard errors from the optimum."
+    if not difference <= allowed[1]:
+        amount = f" by {difference:.1%} in an error" * (difference < math.inf)
+        yield f"The covariance differs{amount}."
+
+
+def _of_ties(
+    ties: Ties, values: np.ndarray, given: np.ndarray, p: list[float], covariance: np.ndarray
+) -> tuple[float, float]:
+    """How far the tied values are from their formulas, in their errors; and their covariance from G C Gᵗ."""
+    tied = np.isin(np.arange(len(p)), ties.places)
+
+    def every(q: list[float]) -> list[float]:
+        return np.where(tied, ties.model.function(np.arange(len(q)) * 1.0, *np.array(q)), q).tolist()
+
+    right = np.array(reference.propagated(every, p, covariance.tolist()))
+    errors = np.sqrt(np.diag(right))
+    scale = np.maximum(errors, 1e-12 * abs(values) + 1e-150)
+    return float((abs(values - every(p)) / scale)[tied].max()), float(
+        (abs(given - right) / scale / scale[:, None])[tied].max() / 2
+    )
+
+
 def verify(
     parts: Parts,
     y: np.ndarray,
@@ -209,7 +151,9 @@ def verify(
     allowed: tuple[float, float],
 ) -> Verification:
     """`answer` is values, covariance and χ²; `allowed` is a distance and a relative error of the errors."""
-    audit, (values, given, chi_square), names = Audit(parts, y), answer, parts.model.names
+    audit, (values, given, chi_square), names = Audit(parts, y, answer[0]), answer, parts.model.names
+    whole, free = given, np.outer(parts.limits.free, parts.limits.free)
+    given = np.where(free, given, 0) if parts.ties else given
     at, converged, _ = audit.optimum(values, start)
     covariance, variance, beta = audit.covariance(at), audit.variance(at), values - at.p
     errors, problems, notes = np.sqrt(np.diag(covariance)), [], []
@@ -231,11 +175,10 @@ def verify(
         problems.append(f"The data do not determine {', '.join(names[j] for j in at.undetermined)}.")
     elif not converged:
         problems.append("The reference finds no optimum near these values.")
-    if not distance <= allowed[0]:
-        problems.append(f"The values are {distance:.3g} standard errors from the optimum.")
-    if not difference <= allowed[1]:
-        amount = f" by {difference:.1%} in an error" * (difference < math.inf)
-        problems.append(f"The covariance differs{amount}.")
+    if parts.ties and known(errors)[parts.limits.free].all() and not exact:
+        miss, wrong = _of_ties(parts.ties, values, whole, at.p, covariance)
+        distance, difference = max(distance, miss), max(difference, wrong)
+    problems += judged(distance, difference, allowed)
     cost = at.cost * getattr(at.likelihood, "s", 1.0) ** 2
     slack = (allowed[0] * unit) ** 2 + 1e-3 * (cost if parts.options.loss else variance) + 2 * floor * scatter
     if chi_square is not None and not exact and not abs(chi_square - cost) <= slack:
@@ -250,8 +193,8 @@ def verify(
             "Some mean counts are almost 0. At that edge no covariance is valid: use profile intervals."
         )
     with np.errstate(invalid="ignore"):
-        digits = _digits(values, np.array(at.p)), _digits(np.sqrt(np.diag(given)), errors)
+        agreeing = digits(values, np.array(at.p)), digits(np.sqrt(np.diag(given)), errors)
     return Verification(
-        *(names, np.array(at.p), covariance, cost, shifts, float(distance), *digits, difference),
+        *(names, np.array(at.p), covariance, cost, shifts, float(distance), *agreeing, difference),
         *(rises[0], rises[1], tuple(problems), tuple(notes)),
     )

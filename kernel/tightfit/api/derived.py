@@ -14,7 +14,7 @@ from .outcome import Estimate
 
 
 def derive(result: Inference, function: Callable[..., Any]) -> Estimate:
-    return estimate(result, *_bound(function, result.names))
+    return estimate(result, *bound(function, result.names))
 
 
 def estimate(result: Inference, call: Callable[..., Any], used: list[int]) -> Estimate:
@@ -26,7 +26,7 @@ def estimate(result: Inference, call: Callable[..., Any], used: list[int]) -> Es
     return Estimate(*(field.reshape(result.shape + field.shape[1:]) for field in fields))
 
 
-def _bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callable[..., Any], list[int]]:
+def bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callable[..., Any], list[int]]:
     """The function of an array of all the values, and the parameters that it takes."""
     positions: list[int] = []
     keywords: dict[str, int] = {}
@@ -42,8 +42,8 @@ def _bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callab
         elif name in names or argument.default is argument.empty:
             keywords[name] = index(names, name, "the function")
 
-    def call(values: np.ndarray) -> np.ndarray:
-        value = function(*values[positions], **{name: values[j] for name, j in keywords.items()})
+    def call(values: Any) -> np.ndarray:
+        value = function(*[values[j] for j in positions], **{name: values[j] for name, j in keywords.items()})
         return numbers("the function's value", value, complex if np.iscomplexobj(value) else float)[0]
 
     return call, [*positions, *keywords.values()]
@@ -55,6 +55,6 @@ def _estimate(result: Inference, call: Callable[..., Any], used: list[int]) -> E
     if np.isinf(errors).any():
         error = unknown_error(value)
     else:
-        error = propagate(gradient(call, result.values, errors, result._problem.limits), result._root(used))
+        error = propagate(gradient(call, result.values, errors, result._facts.limits), result._root(used))
         error = np.where(np.isfinite(value) & np.isfinite(error), error, unknown_error(value))
     return Estimate(value, error) if value.ndim else Estimate(value.item(), error.item())

@@ -1,7 +1,6 @@
 """A problem as files for a C program, or as a C function in this process."""
 
 import hashlib
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,10 @@ from ..compiler.export.program import Program
 from ..compiler.export.selftest import Trial, selftest
 from ..compiler.export.targets import Platform, platform
 from ..compiler.export.text import check_names, render
-from ..compiler.front.formula import Formula
 from ..compiler.machine import host
+from ..fitting.description import description
 from ..fitting.problem import Problem
+from ..version import __version__
 from .trials import defaults, main_trial, trials
 
 PRECISIONS = {"float32": np.float32, "float64": np.float64}
@@ -39,6 +39,7 @@ def export(
     samples: str | None,
     y: Any,
     start: Any,
+    tracking: bool = False,
 ) -> tuple[Path, ...]:
     """Nothing is written unless all can be. A CMakeLists.txt that is there already stays."""
     if precision not in PRECISIONS or samples not in (None, *SAMPLES):
@@ -56,7 +57,7 @@ def export(
     if chosen:
         files = _object(problem, program, name, chosen, data, main)
     else:
-        files = _source(problem, translated(problem, precision), name, samples, data, main)
+        files = _source(problem, translated(problem, precision, tracking), name, samples, data, main)
     if (folder / "CMakeLists.txt").exists():
         files.pop("CMakeLists.txt", None)
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,11 +66,17 @@ def export(
     return tuple(folder / file for file in files)
 
 
-def translated(problem: Problem, precision: str) -> Translation:
+def translated(problem: Problem, precision: str, tracking: bool = False) -> Translation:
     if problem.parts.x.missing is not None:
         raise ValueError("x has missing values; for C source, make the Fitter without those points")
+    if problem.code.recipe.orthogonal:
+        raise ValueError("C source takes no sigma_x; export an object, or leave it out")
+    program = _program(problem)
     return Translation(
-        _program(problem), PRECISIONS[precision], problem.options.scale_errors, problem.parts.x.values
+        program._replace(recipe=program.recipe._replace(tracking=tracking)),
+        PRECISIONS[precision],
+        problem.options.scale_errors,
+        problem.parts.x.values,
     )
 
 
@@ -106,9 +113,7 @@ def _source(
         summary.insert(1, formula(fit.tape, problem.names))
         summary += [f"constants: {fit.captured.tolist()}"] * bool(len(fit.captured))
         digest = hashlib.sha256((files.source(summary) + files.header(summary, samples)).encode())
-        summary.insert(
-            0, f"tightfit {version('tightfit')}, {fit.real.__name__}, hash {digest.hexdigest()[:16]}"
-        )
+        summary.insert(0, f"tightfit {__version__}, {fit.real.__name__}, hash {digest.hexdigest()[:16]}")
         how = {"real": f"{name}_real", "sample": f"{name}_sample", "calls": _SOURCE_CALLS.format(name)}
         how |= {
             "file": f"{name}.c",
@@ -140,6 +145,9 @@ def _program(problem: Problem) -> Program:
     model, weights, code = problem.model, problem.parts.weights, problem.code
     arrays = {"settings": problem.settings, "constants": model.constants, "columns": model.columns}
     arrays |= {"weights": weights.each, "whitener": weights.whitener}  # type: ignore[dict-item]
+    ties, priors = problem.parts.ties, problem.parts.priors
+    others: Any = weights.sigma_x, priors and priors.packed, ties and ties.model.constants
+    arrays |= dict(zip(("sigma_x", "priors", "tie_constants"), others, strict=True))
     return Program(
         model,
         code.recipe,
@@ -149,13 +157,16 @@ def _program(problem: Problem) -> Program:
         None if problem.resizable else problem.count,
         problem.workspace,
         weights.given and (weights.each is None or weights.whitener is not None),
+        ties and ties.model,
     )
 
 
 def _summary(problem: Problem) -> list[str]:
     model, options, weights = problem.model, problem.options, problem.parts.weights
-    title = model.source.text if isinstance(model.source, Formula) else getattr(model.source, "__name__", "?")
-    lines = [f"model: {title}, with {'central' if problem.code.recipe.central else 'exact'} derivatives"]
+    facts = description(problem)
+    lines = [
+        f"model: {facts.model}, with {'central' if problem.code.recipe.central else 'exact'} derivatives"
+    ]
     lines += [", ".join(f"{key}={value}" for key, value in options._asdict().items() if key != "derivatives")]
     if weights.given:
         key, number = (
@@ -165,7 +176,9 @@ def _summary(problem: Problem) -> list[str]:
     elif options.noise == "normal":
         lines += ["sigma: estimated from the residuals"]
     for name, low, high, default in zip(model.names, *problem.limits, defaults(problem), strict=True):
-        lines += [
-            f"{name}: fixed at {low}" if low == high else f"{name}: from {low} to {high}, default {default}"
-        ]
+        said = f"fixed at {low}" if low == high else f"from {low} to {high}, default {default}"
+        lines += [f"{name}: tied to {facts.tied[name]}" if name in facts.tied else f"{name}: {said}"]
+    lines += [
+        f"prior of {name}: {mean}, with the error {error}" for name, (mean, error) in facts.priors.items()
+    ]
     return lines

@@ -2,22 +2,25 @@
 
 import operator
 import os
-import threading
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..fitting.batches import run_many
 from ..fitting.calls.plan import Method
-from ..fitting.intake import take_data, take_start
+from ..fitting.parameters import by_name
 from ..fitting.problem import Problem
 from ..fitting.setup import set_up, settled, with_data, with_start
-from ..fitting.shortcuts import Deferred, attempt
-from .once import Model, blank, fit_once, own_copy
+from ..fitting.shortcuts import Deferred, Route
+from ..fitting.stacks import take_stack, varying
+from .once import Model, builtin, delivered, fit_once, own_copy
 from .result import Result
+
+if TYPE_CHECKING:
+    from .tracker import Tracker
 
 
 class Fitter:
@@ -27,8 +30,12 @@ class Fitter:
                      the noise is estimated from the residuals
     scale_errors     treat sigma as relative
     noise            "normal", "poisson", or "binomial" with `trials`
+    read_variance    of a camera's counts, for noise="poisson": a number, or one for each point
+    sigma_x          the errors of x: a number, or one for each point
     loss             "huber" or "cauchy", with `loss_scale` in sigmas
     bounds, fixed    dicts by name: {"tau": (0, None)}, {"offset": 0.3}
+    tied             formulas by name: {"center2": "center1 + split"}. A new name is a new parameter
+    priors           a mean and an error by name, {"offset": (0.05, 0.01)}, or an earlier Result
     start            the start of fits that are given none
     derivatives      "auto", "exact" or "central"
     information      "expected" or "observed"
@@ -46,20 +53,14 @@ class Fitter:
 
     def __setstate__(self, problem: Problem) -> None:
         self._attach(problem)
-        if problem.self_contained and not problem.workspace and type(self).fit is Fitter.fit:
+        if type(self).fit is Fitter.fit:
             twin = object.__new__(Fitter)  # a method of this one would make a cycle, and delay freeing x
             twin._attach(problem)
-            data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
-            method = _Method(problem.plan, twin.fit, problem, Result, (self._length,), data)
-            vars(self)["fit"] = problem.code.builtins.bind(method)
+            vars(self)["fit"] = builtin(_Method, problem, twin.fit, problem)
 
     def _attach(self, problem: Problem) -> None:
-        self._problem, self._plan, self._length = problem, problem.plan, len(blank(problem))
-        self._direct: Callable[..., Any] = problem.code.builtins.fit
-        if not problem.self_contained:
-            self._direct = lambda *arguments: False
-        elif problem.workspace:
-            self._direct = _with_table(problem)
+        self._problem, self._length = problem, problem.length
+        self._routes: dict[Any, Route] = {}  # by the names of the noise and the fixed values of a call
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -80,48 +81,79 @@ class Fitter:
         return f"<Fitter of {', '.join(self.names)} on {self._problem.count} points, {self.kind}{because}>"
 
     def fit(
-        self, y: Any, start: Any = None, *, x: Any = None, sigma: Any = None, out: Result | None = None
+        self,
+        y: Any,
+        start: Any = None,
+        *,
+        x: Any = None,
+        sigma: Any = None,
+        trials: Any = None,
+        read_variance: Any = None,
+        fixed: Any = None,
+        out: Result | None = None,
     ) -> Result:
         """Fit one curve. Bad data give a status, not an exception: test `result.ok`.
 
-        `x` and `sigma` replace the Fitter's own for this fit. `out` is an earlier result to overwrite; with
-        contiguous float64 arrays and no `sigma`, that fit uses no heap memory.
+        `x`, `sigma`, `trials`, `read_variance` and the values in `fixed` replace the Fitter's own for this
+        fit. `start` may be a Result. `out` is an earlier result to overwrite; with contiguous float64
+        arrays, that fit uses no heap memory.
         """
         if out is not None and not isinstance(out, Result):
             raise TypeError(f"out must be a Result, not {type(out).__name__}")
-        problem, buffer = self._problem, np.empty(self._length) if out is None else out._buffer
-        source: Problem | Deferred = problem
-        if sigma is not None or (x is not None and out is None):
-            x, sigma = own_copy(x), own_copy(sigma)
-            source = Deferred(problem.names, with_data, (problem, x, sigma))
-        traced_again = x is not None and problem.model.tied
-        if traced_again or not attempt(self._direct, self._plan, y, start, x, buffer, None, sigma):
-            return self._convert_and_fit(y, start, x, sigma, out)
-        if out is None:
-            return Result(source, buffer, y.flatten())
-        out._source, out._y = source, None
-        return out
+        noise = _noise(sigma, trials, read_variance)
+        key = tuple(noise), tuple(fixed.keys()) if by_name(fixed) else ()
+        if (route := self._routes.get(key)) is None or not (key[1] or fixed is None):
+            route = self._routes[key] = Route(varying(self._problem, False, noise, fixed))
+        if type(start) is Result and start.names == route.problem.names:
+            start = start.values
+        buffer = np.empty(self._length) if out is None else out._buffer
+        if not route.attempt(y, start, x, fixed, buffer, *noise.values()):
+            problem = route.problem if x is None and not noise else with_data(route.problem, x, noise)
+            return delivered(fit_once(problem, y, start, fixed), out)
+        if out is not None:
+            out._source, out._y = route.problem, None
+            return out
+        if x is None and not noise:
+            return Result(route.problem, buffer, y.flatten())
+        arguments = route.problem, own_copy(x), {name: own_copy(value) for name, value in noise.items()}
+        return Result(Deferred(self.names, with_data, arguments), buffer, y.flatten())
 
-    def _convert_and_fit(self, y: Any, start: Any, x: Any, sigma: Any, out: Result | None) -> Result:
-        if out is not None and out._buffer.shape != (self._length,):
-            raise ValueError(f"out must be the result of a single fit with {len(self.names)} parameters")
-        problem = self._problem if x is None and sigma is None else with_data(self._problem, x, sigma)
-        result = fit_once(problem, y, start)
-        if out is None:
-            return result
-        out._buffer[:], out._source, out._y = result._buffer, result._source, None
-        return out
+    def fit_many(
+        self,
+        ys: Any,
+        starts: Any = None,
+        *,
+        x: Any = None,
+        sigma: Any = None,
+        trials: Any = None,
+        read_variance: Any = None,
+        fixed: Any = None,
+        shared: Iterable[str] = (),
+        threads: int | None = None,
+    ) -> Result:
+        """Fit each curve along the last axis of `ys`. The result's fields have the leading axes of `ys`.
 
-    def fit_many(self, ys: Any, starts: Any = None, *, threads: int | None = None) -> Result:
-        """Fit each curve along the last axis of `ys`, from one start or from one each.
-
-        The result's fields have the leading axes of `ys`. By default a large batch uses every processor.
+        `starts`, `x`, `sigma`, `trials`, `read_variance` and each value in `fixed` are for all curves, or for
+        each. The parameters named in `shared` have one value for all curves, which are then fitted jointly.
+        By default a large batch uses every processor.
         """
         if threads is not None and operator.index(threads) < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}")
-        problem, data = take_data(self._problem, ys, many=True)
-        outcomes = run_many(problem, data, take_start(problem, starts, data), threads)
-        return Result(settled(problem), outcomes)
+        problem, stack, leading = take_stack(
+            self._problem, ys, starts, x, fixed, _noise(sigma, trials, read_variance)
+        )
+        if shared:
+            from .joint import fit_shared, places_of
+
+            if (places := places_of(problem, shared)) and len(stack.ys):
+                return fit_shared(problem, stack, leading, places, threads)
+        return Result(settled(problem), run_many(problem, stack, threads).reshape(*leading, problem.length))
+
+    def track(self, start: Any = None) -> "Tracker":
+        """For a feedback loop: fits that start from the last good one, and cannot be led astray."""
+        from .tracker import Tracker
+
+        return Tracker(self._problem, start)
 
     @cached_property
     def kernel(self) -> Any:
@@ -186,13 +218,11 @@ class _Method(Method):
         return object.__new__, (Fitter,), self.source
 
 
-def _with_table(problem: Problem) -> Callable[..., Any]:
-    """The compiled fit, with a workspace for each thread."""
-    own = threading.local()
-
-    def direct(plan: Any, y: Any, start: Any, x: Any, out: Any, _: Any, constants: Any, sigma: Any) -> Any:
-        if not hasattr(own, "table"):
-            own.table = np.zeros(problem.workspace)
-        return problem.code.builtins.fit(plan, y, start, x, out, own.table, constants, sigma)
-
-    return direct
+def _noise(sigma: Any, trials: Any, read_variance: Any) -> dict[str, Any]:
+    """Those that are given."""
+    noise = {} if sigma is None else {"sigma": sigma}
+    if trials is not None:
+        noise["trials"] = trials
+    if read_variance is not None:
+        noise["read_variance"] = read_variance
+    return noise

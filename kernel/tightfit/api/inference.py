@@ -13,6 +13,8 @@ from ..core.status import Status
 from ..fitting import curves
 from ..fitting.parameters import index
 from ..fitting.problem import Problem
+from ..fitting.running import seen_curve
+from ..fitting.weights import NOISE_OF, UNKNOWN, Weights, weights
 from .outcome import Outcome
 
 if TYPE_CHECKING:
@@ -35,7 +37,9 @@ class Inference(Outcome):
         """Each pass of the fit: its point, cost, distance and radius, and whether it was taken or why not."""
         from ..analysis.history import history
 
-        return history(self._problem, self._data("history"), self._record)
+        self._alone("history")
+        y = self._data("history")
+        return history(self._problem, y, self._record)
 
     def curve(self, x: Any = None) -> np.ndarray:
         """The fitted model at `x`, or at the points of the fit. For binomial noise it is a probability."""
@@ -47,17 +51,71 @@ class Inference(Outcome):
         """The limits that hold the true curve with this probability, at each point by itself."""
         self._single("band")
         f, width = self.curve(x), self._half_width(x, probability)
-        return Band(f - width, f + width)
+        return self._confined(f - width, f + width)
+
+    def prediction_band(self, x: Any = None, probability: float = ONE_SIGMA, **noise: Any) -> Band:
+        """The limits that hold a new measurement with this probability; for successes, as a fraction.
+
+        If the fit had a sigma or its like for each point, give the one that goes with another x.
+        """
+        from ..analysis import prediction
+        from ..analysis.noise import Noise
+
+        self._single("prediction_band")
+        facts, (problem, shape), own = self._facts, self._at(x), NOISE_OF[self._facts.options.noise]
+        if noise.keys() - {own} or "sigma_x" in facts.given:
+            raise ValueError(f"a prediction band takes {own}=, and no other noise; nor errors in x")
+        if noise:
+            found = weights(facts.options._replace(loss=None), problem.parts.x, **noise)
+        else:
+            found = UNKNOWN if not facts.given else self._weights_at(x)
+        f, reach = self.curve(x).ravel(), self._radius(probability, 1)
+        error = (self._half_width(x, ONE_SIGMA) / self._radius(ONE_SIGMA, 1)).ravel()
+        spread = Noise(problem.parts._replace(weights=found, options=facts.options), np.zeros(len(f)))
+        if facts.options.noise == "normal" or found.camera or not facts.absolute:
+            sigma = spread.spread_out(spread.deviations(f[spread.kept].real)) * self._noise_scale()
+            lower, upper = prediction.of_normal(f, error, sigma, reach)
+        else:
+            trials = spread.spread_out(spread.trials) if facts.options.noise == "binomial" else None
+            lower, upper = prediction.of_counts(f, error, trials, probability)
+        limits = lower.reshape(shape)[()], upper.reshape(shape)[()]
+        return Band(*limits) if found.camera else self._confined(*limits)
+
+    def _weights_at(self, x: Any) -> Weights:
+        """The fit's own, where they hold for these points."""
+        facts = self._facts
+        if not facts.varied and not hasattr(self, "extra"):
+            found = self._problem.parts.weights
+            found = found.of_all or found
+            if x is None or (found.each is None and found.covariance is None):
+                return found
+        raise ValueError(
+            f"a prediction band needs the noise at these points: give {NOISE_OF[facts.options.noise]}="
+        )
+
+    def _confined(self, lower: np.ndarray, upper: np.ndarray) -> Band:
+        """A mean count is not negative, nor a probability above 1."""
+        facts = self._facts
+        if facts.options.noise == "normal" or "read_variance" in facts.given:
+            return Band(lower, upper)
+        most = 1.0 if facts.options.noise == "binomial" else math.inf
+        return Band(np.clip(lower, 0.0, most), np.clip(upper, 0.0, most))
 
     @property
     def residuals(self) -> np.ndarray:
         """(y − f)/σ, with σ as given or as estimated, and NaN for a point left out.
 
-        For counts they are Pearson's. Correlated data are whitened, so these are independent.
+        For counts they are Pearson's. Correlated data are whitened, so these are independent. With errors
+        in x, each is the point's distance from the curve.
         """
         noise, scale = self._noise("residuals"), self._noise_scale()
         with np.errstate(all="ignore"):
-            residuals = noise.residuals(self.curve().ravel()[noise.kept])
+            f = (
+                self.curve().ravel()
+                if noise.sigma_x is None
+                else seen_curve(self._problem, self._data("residuals"), self.values)
+            )
+            residuals = noise.residuals(f[noise.kept])
             residuals = residuals / (scale if scale < math.inf else math.nan)
         return noise.spread_out(residuals).reshape(self._problem.parts.x.shape)
 
@@ -78,10 +136,16 @@ class Inference(Outcome):
 
     @property
     def log_likelihood(self) -> float:
-        """ln 𝓛 at the optimum, with all its constants."""
+        """ln 𝓛 of the data at the optimum, with all its constants and without the priors."""
         self._likelihood_only("the likelihood")
         noise, estimated = self._model_of_data("the likelihood"), not self._problem.absolute
-        return noise.log_likelihood(self.chi_square, estimated)
+        if noise.sigma_x is not None or noise.read is not None:
+            raise ValueError(
+                "with sigma_x or read_variance the cost is not a whole likelihood; compare chi_square"
+            )
+        priors = self._problem.parts.priors
+        pull = float(np.sum(priors.residuals(self.values) ** 2)) * self._noise_scale() ** 2 if priors else 0.0
+        return noise.log_likelihood(self.chi_square - pull, estimated)
 
     @property
     def aic(self) -> float:
@@ -91,7 +155,7 @@ class Inference(Outcome):
     @property
     def bic(self) -> float:
         """k ln N − 2 ln 𝓛, for N points."""
-        points = self.dof + self._problem.limits.free.sum()
+        points = self.dof + len(self._free()) - len(self._facts.priors)
         return -2 * self.log_likelihood + self._unknowns() * math.log(points)
 
     def correlated_values(self) -> dict[str, Any]:
@@ -127,20 +191,22 @@ class Inference(Outcome):
     def interval(self, name: str, probability: float = ONE_SIGMA) -> Interval:
         """The profile-likelihood interval: the values that the data allow, with the others refitted."""
         j, profile = index(self.names, name, "interval"), self._profile("interval", probability, 1)
-        if self[name].error == 0:
-            raise ValueError(f"interval needs a free parameter, but {name} is fixed")
+        if name not in self._free():
+            raise ValueError(f"interval needs a free parameter, but {name} is {self._unfree(name)}")
         return profile.interval(j)
 
     def intervals(self, probability: float = ONE_SIGMA) -> dict[str, Interval]:
         """The interval of each free parameter, by name."""
-        profile, (lower, upper) = self._profile("intervals", probability, 1), self._problem.limits
-        return {name: profile.interval(j) for j, name in enumerate(self.names) if lower[j] < upper[j]}
+        profile = self._profile("intervals", probability, 1)
+        return {name: profile.interval(self.names.index(name)) for name in self._free()}
 
     def contour(self, first: str, second: str, probability: float = ONE_SIGMA, points: int = 101) -> Contour:
         """The profile-likelihood region of two parameters, along rays from the optimum."""
         from ..analysis.ellipses import circle, triangle
 
         pair, profile = self._known("contour", first, second), self._profile("contour", probability, 2)
+        for name in self._facts.tied.keys() & {first, second}:
+            raise ValueError(f"contour needs free parameters, but {name} is tied")
         root = self._root()
         ways = circle(points) @ (root @ triangle(root[pair])[1]).T
         return profile.contour(pair, ways)
@@ -163,16 +229,26 @@ class Inference(Outcome):
         if self.shape:
             raise TypeError(f"{what} is for one fit, and this is a batch: pick one, as in results[0]")
 
+    def _alone(self, what: str) -> None:
+        self._single(what)
+        if self._facts.shared:
+            raise ValueError(
+                f"{what} is for a curve that was fitted by itself, and this one shares parameters"
+            )
+
+    def _unfree(self, name: str) -> str:
+        return "tied" if name in self._facts.tied else "fixed"
+
     def _at_optimum(self, what: str) -> None:
         if not self.ok and self.status != Status.UNDETERMINED:
             raise ValueError(f"{what} needs an optimum. {self.status.name}: {self.message}")
 
     def _likelihood_only(self, what: str) -> None:
-        if self._problem.options.loss:
+        if self._facts.options.loss:
             raise ValueError(f"{what} has no meaning under a robust loss, whose cost is not a likelihood")
 
     def _free(self) -> tuple[str, ...]:
-        return tuple(name for name, free in zip(self.names, self._problem.limits.free, strict=True) if free)
+        return tuple(name for name, free in zip(self.names, self._facts.limits.free, strict=True) if free)
 
     def _unknowns(self) -> int:
         return len(self._free()) + (not self._problem.absolute)
@@ -198,18 +274,20 @@ class Inference(Outcome):
         self._single(what)
         if self._y is None:
             raise ValueError(
-                f"{what} needs the data, which a result of out=, fit_many or the kernel does not keep; "
-                "call result.with_data(y) first"
+                f"{what} needs the data, which a result of out=, fit_many, the kernel or a file does not "
+                "keep; call result.with_data(y) first"
             )
         return self._y
 
     def _noise(self, what: str) -> Noise:
         from ..analysis.noise import Noise
 
-        return Noise(self._problem.parts, self._data(what))
+        y = self._data(what)
+        return Noise(self._problem.parts, y)
 
     def _model_of_data(self, what: str) -> Noise:
         """The noise, where it is a complete account of how the data came about."""
+        self._alone(what)
         noise = self._noise(what)
         self._at_optimum(what)
         if noise.kind != "normal" and not self._problem.absolute:
@@ -219,6 +297,7 @@ class Inference(Outcome):
     def _profile(self, what: str, probability: float, dimensions: int) -> Profile:
         from ..analysis.profiles import Profile
 
+        self._alone(what)
         y = self._data(what)
         self._at_optimum(what)
         self._likelihood_only("a profile")
@@ -226,20 +305,21 @@ class Inference(Outcome):
 
     def _noise_scale(self) -> float:
         """The size of the noise, in units of the σ that was given, or of 1."""
-        if self._problem.absolute:
+        if self._facts.absolute:
             return 1.0
         variance = self._number("variance")
         return math.sqrt(variance) if variance > 0 else math.inf
 
     def _radius(self, probability: float, dimensions: int) -> float:
-        return radius(probability, dimensions, math.inf if self._problem.absolute else self.dof)
+        facts = self._facts
+        return radius(probability, dimensions, math.inf if facts.absolute or facts.shared else self.dof)
 
     def _at(self, x: Any) -> tuple[Problem, tuple[int, ...]]:
         from ..analysis.propagation import moved
 
         if x is not None:
             return moved(self._problem, x)
-        if not self.shape and self._y is None:
+        if (not self.shape and self._y is None) or "x" in self._problem.parts.varied:
             raise ValueError("this result does not keep its data, nor know which x they had; pass x")
         return self._problem, self._problem.parts.x.shape
 
@@ -247,11 +327,22 @@ class Inference(Outcome):
         """R of covariance = R Rᵗ, right at least in the rows that are needed."""
         from ..analysis.propagation import root_of_covariance, root_of_data
 
-        wanted = [needed is None or j in needed for j in range(len(self.names))]
-        root = root_of_covariance(np.where(np.outer(wanted, wanted), self.covariance, 0))
+        facts, covariance = self._facts, self.covariance
+        wanted = np.array([needed is None or j in needed for j in range(len(self.names))])
+        tied = [j for j in facts.limits.tied if wanted[j] and self.errors[j] < math.inf]
+        wanted = (wanted | bool(tied)) & facts.limits.free
+        root = root_of_covariance(np.where(np.outer(wanted, wanted), covariance, 0))
         if root is None:
-            noise = self._noise("with parameters so nearly perfectly correlated, this")
-            return root_of_data(self._problem, noise, self.values, self.errors)
+            what = "with parameters so nearly perfectly correlated, this"
+            if facts.priors or facts.shared or "sigma_x" in facts.given:
+                raise ValueError(f"{what} cannot be done; fix one of them, or tie it")
+            noise = self._noise(what)
+            root = root_of_data(
+                self._problem, noise, self.values, np.where(facts.limits.free, self.errors, 0)
+            )
+        if tied:  # they follow from the others
+            rows = np.flatnonzero(root.any(axis=1))
+            root[tied] = np.linalg.solve(root[rows], covariance[rows][:, tied]).T
         return root
 
     def _half_width(self, x: Any, probability: float) -> np.ndarray:

@@ -4,15 +4,17 @@ from typing import Any, NamedTuple
 
 from ..core.layout import BAD_COUNT, BAD_START
 from ..core.status import Cause, Status
-from ..fitting.problem import Problem
+from ..fitting.description import Description
 
 VALID = {
     "normal": "is NaN or infinite; pass skip_nan=True, or mask it, to leave it out",
+    "camera": "is NaN or infinite",
     "poisson": "is negative, NaN or infinite, which no count can be",
     "binomial": "is NaN, or not between 0 and its number of trials",
 }
 POSSIBLE = {
     "normal": "",
+    "camera": "",
     "poisson": ", or is a mean of 0 or less for a bin with counts",
     "binomial": ", or is a probability that rules its counts out",
 }
@@ -30,6 +32,8 @@ CAUSES = {
     "If you know where it is, give a start.",
     Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
     "Give {names} a bound there.",
+    Cause.WORSE: "This fit is clearly worse than recent ones, so the tracker does not accept it.",
+    Cause.NO_CURVE: "Every curve was left out. The message of each says why.",
     Cause.ROUNDING: "Single precision cannot hold the parameters to within their errors.",
     Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",
 }
@@ -41,27 +45,29 @@ class _Words(NamedTuple):
     them: str
 
 
-def _words(problem: Problem, record: Any, members: int) -> _Words:
-    chosen = [(name, record["values"][j]) for j, name in enumerate(problem.names) if members >> j & 1]
+def _words(facts: Description, record: Any, members: int) -> _Words:
+    chosen = [(name, record["values"][j]) for j, name in enumerate(facts.names) if members >> j & 1]
     listed = lambda items: " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
     values = listed([f"{name} = {value:.6g}" for name, value in chosen])
     return _Words(listed([name for name, _ in chosen]), values, "it" if len(chosen) == 1 else "them")
 
 
-def message(problem: Problem, record: Any) -> str:
+def message(facts: Description, record: Any) -> str:
     """Of one `layout.Outcome`."""
-    noise, point, dof = problem.options.noise, int(record["culprit"]), int(record["dof"])
+    noise, point, dof = facts.options.noise, int(record["culprit"]), int(record["dof"])
     if cause := Cause(int(record["cause"])):
-        words, where = _words(problem, record, int(record["blamed"])), f" at point {point}" * (point >= 0)
+        words, where = _words(facts, record, int(record["blamed"])), f" at point {point}" * (point >= 0)
         return CAUSES[cause].format(**words._asdict(), where=where)
+    noise = "camera" if "read_variance" in facts.given else noise
+    own = "".join(f"; or its {name} is not positive and finite" for name in facts.varied if name != "x")
     match Status(int(record["status"])):
         case Status.CONVERGED:
-            bound = _words(problem, record, int(record["at_bound"])).names
+            bound = _words(facts, record, int(record["at_bound"])).names
             return (
                 "Converged."
                 + f" On a bound: {bound}." * bool(bound)
                 + " No degrees of freedom are left to estimate the noise from; give sigma for errors."
-                * (dof == 0 and not problem.absolute)
+                * (dof == 0 and not facts.absolute)
             )
         case Status.STALLED:
             return (
@@ -76,18 +82,20 @@ def message(problem: Problem, record: Any) -> str:
             return (
                 f"At point {point}, the model or a derivative is not finite{POSSIBLE[noise]}. "
                 "Start where the model is valid, or leave that point out."
+                + " Check that its x is finite."
+                * ("x" in facts.varied)
             )
         case Status.NOT_FINITE:
             return "The cost is not finite. Start closer to the data, where the model is valid."
         case Status.INVALID_DATA if point == BAD_START:
-            return "The start is not finite, or is outside the bounds."
+            return "The start or a fixed value is not finite, or is outside the bounds."
         case Status.INVALID_DATA if point == BAD_COUNT:
             return "The number of points is not the one that the weights or the model's arrays have."
         case Status.INVALID_DATA if point >= 0:
-            return f"y[{point}] {VALID[noise]}."
+            return f"y[{point}] {VALID[noise]}{own}."
         case Status.INVALID_DATA:
-            return f"y is too large to square, or a value {VALID[noise]}."
+            return f"y is too large to square, or a value {VALID[noise]}{own}."
         case Status.TOO_FEW_POINTS:
-            free = int(problem.limits.free.sum())
+            free = int(facts.limits.free.sum())
             return f"Too few points: {dof + free} for {free} free parameters. Add data, or fix some."
     return "The fit has not been run."

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..compiler.front import describe
-from ..core import layout
 from ..fitting.arrays import FLOAT
+from ..fitting.calls.plan import Method
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
 from ..fitting.running import run
 from ..fitting.setup import from_template, set_up, settled
 from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
-from ..jit import records
 from ..models.names import plain
 from .outcome import STATUS
 from .result import FitError, Result
@@ -43,6 +42,8 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
     listed = type(start) is tuple or type(start) is list or (type(start) is np.ndarray and start.ndim == 1)
     if not (listed or start is None) or x.dtype is not FLOAT or x.shape[-1:] != y.shape or x.ndim > 2:
         return None
+    if "sigma_x" in options or ("sigma" in options and options.get("noise", "normal") != "normal"):
+        return None
     model, shared = describe(plain(function), x, len(start) if listed else None), options.copy()
     sigma = shared.pop("sigma", None)
     key = key_of(model, x, shared) if getattr(sigma, "ndim", 0) < 2 else None
@@ -54,7 +55,7 @@ def _fit_again(function: Model, x: Any, y: Any, start: Any, options: dict[str, A
         if (template := recall(key)) is None or template.constants not in (None, model.constants.tobytes()):
             return None
     x, y, buffer, sigma = x.copy(), y.copy(), np.empty(template.length), own_copy(sigma)
-    if not attempt(template.fit, template.plan, y, start, x, buffer, model.constants, sigma):
+    if not attempt(template, y, start, x, buffer, model.constants, sigma):
         return None
     return Result(Deferred(model.names, from_template, (template.parts, model, x, sigma)), buffer, y)
 
@@ -71,11 +72,30 @@ def own_copy(value: Any) -> Any:
 
 
 def blank(problem: Problem) -> np.ndarray:
-    return np.zeros(records.slots(layout.Outcome, len(problem.model.names)))
+    return np.zeros(problem.length)
 
 
-def fit_once(problem: Problem, y: Any, start: Any) -> Result:
+def fit_once(problem: Problem, y: Any, start: Any, fixed: Any = None) -> Result:
     problem, data = take_data(problem, y)
     data, buffer = data.copy(), blank(problem)
-    run(problem, data, take_start(problem, start, data), buffer)
+    run(problem, data, take_start(problem, start, data, fixed), buffer)
     return Result(settled(problem), buffer, data)
+
+
+def delivered(result: Result, out: Result | None) -> Result:
+    if out is None:
+        return result
+    if out._buffer.shape != result._buffer.shape:
+        raise ValueError(f"out must be the result of a single fit with {len(result.names)} parameters")
+    out._buffer[:], out._source, out._y = result._buffer, result._source, None
+    return out
+
+
+def builtin(kind: type[Method], problem: Problem, otherwise: Any, source: Problem, memory: Any = None) -> Any:
+    """The compiled method of this problem, if it can have one. Its results are those of `source`."""
+    if problem.workspace or not problem.self_contained:
+        return otherwise
+    data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
+    return problem.code.builtins.bind(
+        kind(problem.plan, otherwise, source, Result, (problem.length,), data, memory)
+    )

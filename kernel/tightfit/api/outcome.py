@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core import layout
 from ..core.status import Status
+from ..fitting.description import Description, description
 from ..fitting.problem import Problem
 from ..fitting.shortcuts import Deferred
 from ..jit import records
@@ -37,6 +38,10 @@ class Outcome:
         if isinstance(source, Deferred):
             source = self._source = source.make(*source.arguments)
         return source
+
+    @property
+    def _facts(self) -> Description:
+        return description(self._problem)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._problem, self._buffer.copy(), self._y)
@@ -85,7 +90,7 @@ class Outcome:
 
     @cached_property
     def information(self) -> np.ndarray:
-        """The inverse of the covariance of the free parameters, with zeros for the fixed ones."""
+        """The inverse of the covariance of the free parameters, with zeros for the others."""
         return self._record["information"]
 
     @property
@@ -118,6 +123,16 @@ class Outcome:
         defined = at_optimum & (self.dof > 0)
         chance = np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
         return chance if self.shape else float(chance)
+
+    @property
+    def noise(self) -> Any:
+        """As the residuals show it: its standard deviation, or with sigma or counts its ratio to theirs."""
+        facts = self._facts
+        statistic = self._number("chi_square" if facts.options.noise == "normal" else "pearson")
+        with np.errstate(all="ignore"):
+            variance = np.divide(statistic, self.dof) if facts.absolute else self._number("variance")
+            noise = np.sqrt(np.where(np.greater(self.dof, 0), variance, np.inf))
+        return noise if self.shape else float(noise)
 
     @property
     def distance(self) -> Any:
@@ -158,18 +173,19 @@ class Outcome:
     def message(self) -> Any:
         """What happened, and what to try."""
         if not self.shape:
-            return message(self._problem, self._record)
-        return np.array([self[place].message for place in np.ndindex(self.shape)], object).reshape(self.shape)
+            return message(self._facts, self._record)
+        facts = self._facts
+        return np.array([message(facts, record) for record in self._record.flat], object).reshape(self.shape)
 
     @property
     def kind(self) -> str:
         """How the model ran: "traced", "pointwise" or "python"."""
-        return self._problem.model.kind
+        return self._facts.kind
 
     @property
     def reason(self) -> str:
         """Why the model was not traced, if it was not."""
-        return self._problem.model.reason
+        return self._facts.reason
 
     def __getitem__(self, key: Any) -> Any:
         """By name, a parameter's value and error. By position, some of the fits of a batch."""
@@ -182,7 +198,9 @@ class Outcome:
             return Estimate(self.values.item(j), self.errors.item(j))
         if not self.shape:
             raise TypeError(f"index a result by the name of a parameter: {', '.join(self.names)}")
-        places = key if isinstance(key, tuple) else (key,)
+        return self._part(key if isinstance(key, tuple) else (key,))
+
+    def _part(self, places: tuple[Any, ...]) -> Any:
         return type(self)(self._source, self._buffer[(*places, slice(None))].copy())
 
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler.front.curve import Curve
+from ..fitting.problem import Problem
 from ..models.forms import names_of
 from ..models.sums import Part
 from .derived import estimate
@@ -14,14 +15,14 @@ from .inference import Inference
 from .outcome import Estimate
 
 
-def parts_of(result: Inference) -> tuple[Part, ...]:
-    return getattr(result._problem.model.source, "ready_parts", ())
+def parts_of(problem: Problem) -> tuple[Part, ...]:
+    return getattr(problem.model.source, "ready_parts", ())
 
 
 def curves(result: Inference, x: Any) -> dict[str, np.ndarray]:
     problem, shape = result._at(x)
     points, found = problem.parts.x.values, {}
-    for part in parts_of(result):
+    for part in parts_of(problem):
         function = Curve(part.function)
         with np.errstate(all="ignore"):
             rows = [
@@ -38,7 +39,7 @@ def quantities(result: Inference) -> dict[str, Estimate]:
 
 
 def _quantities(result: Inference) -> Iterator[tuple[str, Callable[..., Any], list[int]]]:
-    for part in parts_of(result):
+    for part in parts_of(result._problem):
         derived = getattr(part.function, "derived", {})
         places: dict[str, Any] = (
             dict(zip(names_of(part.function), part.places, strict=True)) if derived else {}
@@ -47,4 +48,8 @@ def _quantities(result: Inference) -> Iterator[tuple[str, Callable[..., Any], li
             center = next(own for own in places if own.startswith("center"))
             used = [places[own] for own in inspect.signature(function).parameters]
             number = result.names[places[center]].removeprefix(center)
-            yield name + number, lambda values, f=function, used=used: np.asarray(f(*values[used])), used
+            yield (
+                name + number,
+                lambda values, f=function, used=used: np.asarray(f(*[values[j] for j in used])),
+                used,
+            )

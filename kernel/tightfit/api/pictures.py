@@ -50,7 +50,9 @@ def _parts(result: Inference, x: Any) -> dict[str, np.ndarray]:
 def corner(
     result: Inference, names: tuple[str, ...], probabilities: tuple[float, ...], profiles: bool, figure: Any
 ) -> Any:
-    chosen = np.ravel(names).tolist() or [name for name in result.names if 0 < result[name].error < np.inf]
+    chosen = np.ravel(names).tolist() or [
+        name for name in result.names if 0 < result[name].error < np.inf and name not in result._facts.tied
+    ]
     if len(chosen) < 2 or not probabilities:
         raise ValueError("a corner plot needs a probability, and two free parameters whose errors are known")
     pairs = {}

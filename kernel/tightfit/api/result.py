@@ -2,43 +2,63 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..analysis.levels import ONE_SIGMA
+from ..analysis.report import Report, Reported
 from ..fitting import setup
 from ..fitting.intake import take_data
 from .inference import Inference
 from .outcome import Estimate
 
 
-class Result(Inference):
+class Result(Reported, Inference):
     """Values, errors and covariance, and what follows from them.
 
     A new result keeps a copy of its data. After `out=` or `fit_many` it has none: see `with_data`.
     """
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         from .summary import summary
 
-        return summary(self).text()
+        return summary(self)
 
-    def _repr_html_(self) -> str:
-        from .summary import summary
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain numbers, strings and lists. A status is given by its name."""
+        derived = {}
+        with contextlib.suppress(ValueError):  # their errors may need data that the result does not keep
+            derived = (
+                {name: list(pair) for name, pair in self.derived.items()}
+                if not self.shape and self.ok
+                else {}
+            )
+        return super().to_dict() | ({"derived": derived} if derived else {})
 
-        return summary(self).html()
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write strict JSON, for `tf.load`. It has no data. If interrupted, it leaves an old file whole."""
+        from .saving import save
 
-    def with_data(self, y: Any, *, x: Any = None, sigma: Any = None) -> Result:
+        save(self, path)
+
+    def with_data(self, y: Any, *, x: Any = None, **noise: Any) -> Result:
         """A copy that keeps its data. They are refused unless they give this result's values and χ² again.
 
-        Pass `x` and `sigma` too if that fit had its own.
+        Pass `x`, and `sigma` or its like, too if that fit had its own.
         """
         from ..analysis.reproduction import reproduces
 
-        self._single("with_data")
-        problem = self._problem if x is None and sigma is None else setup.with_data(self._problem, x, sigma)
+        self._alone("with_data")
+        noise = {name: value for name, value in noise.items() if value is not None}
+        problem = self._problem if x is None and not noise else setup.with_data(self._problem, x, noise)
+        if problem.parts.varied:
+            raise ValueError(
+                f"this fit had its own {' and '.join(problem.parts.varied)}; give with_data that too"
+            )
         problem, data = take_data(problem, y)
         if not reproduces(problem, data, self._buffer):
             failed = f"; it ended {self.status.name}, which may leave nothing to check" * (not self.ok)
@@ -88,11 +108,13 @@ class Result(Inference):
         profiles: bool | None = None,
         figure: Any = None,
     ) -> Any:
-        """A Figure of each pair's ellipses, principal axes and, with no robust loss, profile contours."""
+        """A Figure of each pair's ellipses, principal axes and, where the fit has them, profile contours."""
         from .pictures import corner
 
         self._single("corner")
-        profiles = not self._problem.options.loss if profiles is None else profiles
+        facts = self._facts
+        if profiles is None:
+            profiles = not (facts.options.loss or facts.shared or hasattr(self, "extra"))
         return corner(self, names, tuple(np.ravel(probabilities).tolist()), profiles, figure)
 
 

@@ -13,7 +13,9 @@ from ..core import layout
 from ..core.precision import NEAR
 from ..core.status import Status
 from ..fitting.curves import curve
+from ..fitting.description import description
 from ..fitting.intake import take_data, take_start
+from ..fitting.parameters import plain_start
 from ..fitting.problem import Problem
 from ..fitting.running import run
 from ..fitting.setup import example_values
@@ -24,7 +26,7 @@ NOISE = 0.01  # of the simulated curve's range, where no sigma is given
 
 
 def defaults(problem: Problem) -> np.ndarray:
-    return np.clip(problem.parts.start or problem.model.defaults, *problem.limits)
+    return np.clip(problem.defaults, *problem.limits)
 
 
 def _fitted(problem: Problem, y: np.ndarray, start: np.ndarray | None) -> np.ndarray:
@@ -50,7 +52,7 @@ def main_trial(problem: Problem, y: Any, start: Any, samples: str | None) -> tup
     if first is not None and np.isnan(first).any():  # C takes a whole start or none
         return main_trial(problem, data, outcome["start"].copy(), samples)
     if outcome["status"] != Status.CONVERGED:
-        raise ValueError(f"the fit of the self-test fails. {message(problem, outcome)} {advice}")
+        raise ValueError(f"the fit of the self-test fails. {message(description(problem), outcome)} {advice}")
     return data, Trial("The trace of the export.", first, {}, outcome)
 
 
@@ -58,7 +60,7 @@ def _simulated(problem: Problem, start: Any) -> np.ndarray:
     """The model's curve with noise of the right kind and size. It is seeded, for the sake of equal files."""
     truth = defaults(problem)
     if start is not None:
-        truth = example_values(problem.model, start)
+        truth = example_values(problem.model, plain_start(problem.names, problem.parts.introduced, start))
         truth = np.where(problem.limits.free, truth, problem.limits.lower)
     mean = np.nan_to_num(curve(problem, truth), posinf=0, neginf=0)
     noise, random = Noise(problem.parts, mean), np.random.RandomState(0)  # its stream is frozen

@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis import verification
+from ..analysis import joint_verification, verification
+from ..analysis.joint_verification import Answer
 from ..analysis.verification import Verification
-from ..fitting.arrays import fits_shape, numbers, place, predictors
-from ..fitting.options import checked, number
-from ..fitting.parameters import as_start, by_name, check_start, index, limits
+from ..fitting.arrays import fits_shape, numbers, place
+from ..fitting.options import number
+from ..fitting.parameters import as_start, by_name, check_start, index
+from ..fitting.priors import Priors
 from ..fitting.problem import Parts
-from ..fitting.setup import examine
-from ..fitting.weights import weights
+from ..fitting.setup import parts_of
+from ..fitting.weights import NOISE_OF
+from .joint import Shared
+from .joint_result import JointResult
 from .result import Result
 
 
@@ -35,8 +39,13 @@ def verify(
     so it finds a local optimum; it also tries `start`, if that is given.
     """
     allowed = number("max_distance", max_distance), number("max_error", max_error)
+    if isinstance(subject, JointResult | Shared):
+        if any(each is not None for each in (x, y, values, covariance, start)) or options:
+            raise TypeError("a joint result keeps its data and options; call verify(result)")
+        return _of_joint(subject, allowed)
     if isinstance(subject, Result):
-        if values is not None or covariance is not None or options.keys() - {"sigma"}:
+        subject._alone("verify")
+        if values is not None or covariance is not None or options.keys() - {*NOISE_OF.values()}:
             raise TypeError(
                 "a result has its own values, covariance and options; give its model to replace them"
             )
@@ -46,7 +55,8 @@ def verify(
             raise TypeError(
                 "x and sigma go with y, for a result that does not keep its data: verify(result, y=y)"
             )
-        data, parts = subject._data("verify"), subject._problem.parts
+        data = subject._data("verify")
+        parts = subject._problem.parts
         if not np.isfinite(subject.chi_square) or subject.dof < 0:
             raise ValueError(f"there is no answer to verify. {subject.status.name}: {subject.message}")
         answer = subject.values.copy(), subject.covariance.copy(), subject.chi_square
@@ -59,20 +69,36 @@ def verify(
     return verification.verify(parts, data, answer, other, allowed)
 
 
-def _problem(
-    function: Any,
-    x: Any,
-    y: Any,
-    values: Any,
-    sigma: Any = None,
-    trials: Any = None,
-    bounds: Any = None,
-    fixed: Any = None,
-    **given: Any,
-) -> tuple[Parts, np.ndarray]:
+def _of_joint(result: JointResult | Shared, allowed: tuple[float, float]) -> Verification:
+    """Of the curves that were not left out."""
+    stack = isinstance(result, Shared)
+    curves = [result[place] for place in np.ndindex(result.shape)] if stack else result.curves  # type: ignore[union-attr]
+    if not (curves := [curve for curve in curves if curve.ok]):
+        raise ValueError("there is no answer to verify: no curve is ok")
+    answers = [
+        Answer(curve._problem.parts, curve._data("verify"), curve.values, curve.covariance)
+        for curve in curves
+    ]
+    names = result._facts.shared if stack else result.shared.names  # type: ignore[union-attr]
+    if (
+        stack
+        and (priors := answers[0].parts.priors)
+        and (priors := priors.among(set(answers[0].parts.shared)))
+    ):
+        priors = Priors(
+            len(names),
+            tuple(names.index(result.names[j]) for j in priors.places),
+            priors.mean,
+            priors.covariance,
+        )
+    groups = [answers] if stack else [[answer] for answer in answers]
+    return joint_verification.verify(groups, names, priors if stack else result.shared.priors, allowed)  # type: ignore[union-attr]
+
+
+def _problem(function: Any, x: Any, y: Any, values: Any, **given: Any) -> tuple[Parts, np.ndarray]:
     """As a fit would have it, but with nothing compiled."""
-    options = checked(given)
-    model, points, _ = examine(function, predictors(x, options.skip_nan), values)
+    parts = parts_of(function, x, values, **given)[0]
+    points, options = parts.x, parts.options
     complex_data = np.iscomplexobj(y)
     data, mask = numbers("y", y, complex if complex_data else float)
     if not fits_shape(data.shape, points):
@@ -82,15 +108,16 @@ def _problem(
     skipped = np.isnan(data) & options.skip_nan | (False if mask is None else mask)
     if (wrong := ~np.isfinite(data) & ~skipped).any():
         raise ValueError(f"{place('y', wrong, data)}; pass skip_nan=True, or mask it, to leave it out")
-    found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
-    return Parts(model, points, *found, options, 1 + complex_data), np.where(skipped, np.nan, data).ravel()
+    return parts._replace(channels=1 + complex_data), np.where(skipped, np.nan, data).ravel()
 
 
 def _values(parts: Parts, given: Any, argument: str, defaults: Any = None) -> np.ndarray:
     names, free = parts.model.names, parts.limits.free
     if by_name(given):
         known = {index(names, name, argument): value for name, value in given.items()}
-        absent = [name for j, name in enumerate(names) if free[j] and j not in known]
+        absent = [
+            name for j, name in enumerate(names) if (free[j] or j in parts.limits.tied) and j not in known
+        ]
         if absent and defaults is None:
             raise ValueError(f"{argument} has none for {', '.join(absent)}")
         given = [
@@ -99,10 +126,11 @@ def _values(parts: Parts, given: Any, argument: str, defaults: Any = None) -> np
     values = as_start(names, given, argument)
     if values.ndim > 1:
         raise ValueError(f"{argument} has shape {values.shape}; give one number for each parameter")
-    if defaults is None and (wrong := ~free & (values != parts.limits.lower)).any():
+    fixed = np.equal(*parts.limits)
+    if defaults is None and (wrong := fixed & (values != parts.limits.lower)).any():
         raise ValueError(f"{place(argument, wrong, values)}, but that parameter is fixed at another value")
     check_start(names, parts.limits, values, argument)
-    return np.where(free, values, parts.limits.lower)
+    return np.where(fixed, parts.limits.lower, values)
 
 
 def _covariance(parts: Parts, given: Any) -> np.ndarray:

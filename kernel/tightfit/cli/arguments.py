@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -33,13 +34,30 @@ def interval(option: str, text: str) -> tuple[float, float]:
     return limits
 
 
+def priors(texts: Sequence[str]) -> Any:
+    if len(texts) == 1 and ("=" not in texts[0] or os.path.isfile(texts[0])):
+        from ..api.loading import load
+
+        return load(texts[0])
+    return by_name("--prior", texts, _belief)
+
+
+def _belief(option: str, text: str) -> tuple[float, float]:
+    sides = re.split(r":|±|\+/?-", text)
+    if len(sides) != 2:
+        raise ValueError(f"{option}: write {text!r} as MEAN:ERROR, such as 0.05:0.01")
+    return number(option, sides[0]), number(option, sides[1])
+
+
 def by_name(option: str, texts: Sequence[str], read: Callable[[str, str], Value]) -> dict[str, Value]:
-    """NAME=VALUE, parted by commas or given in several options."""
+    """NAME=VALUE, given in several options, or parted by commas other than those of a function."""
     found: dict[str, Value] = {}
-    for item in filter(str.strip, ",".join(texts).split(",")):
+    for item in filter(str.strip, re.split(r",(?![^=]*\))", ",".join(texts))):
         name, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
-            form = "a=0:1,tau=0:" if read is interval else "a=1.5,tau=2"
+            form = {"--bounds": "a=0:1,tau=0:", "--prior": "a=1.5:0.1", "--tie": "b=2*a"}.get(
+                option, "a=1.5,tau=2"
+            )
             raise ValueError(f"{option}: {item!r} is not NAME=VALUE; write it as in {form}")
         if name in found:
             raise ValueError(f"{option} gives {name!r} twice")

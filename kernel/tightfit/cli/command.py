@@ -12,6 +12,7 @@ from ..analysis.plots import OFFSCREEN
 from ..api.fitter import Fitter
 from ..api.result import Result
 from ..fitting.options import CHOICES
+from ..version import __version__
 from . import FAILED, arguments, output
 from .points import Points, choose
 from .table import read_table
@@ -61,6 +62,14 @@ def _choice(name: str) -> click.Choice:
 )
 @click.option("--fix", "--fixed", multiple=True, metavar="a=1,...", help="Hold parameters at these values.")
 @click.option("--bounds", multiple=True, metavar="a=LOW:HIGH,...", help="Limits. Either side may be empty.")
+@click.option("--tie", "--tied", multiple=True, metavar="b=FORMULA", help="Work a parameter out from others.")
+@click.option(
+    "--prior",
+    "--priors",
+    multiple=True,
+    metavar="a=MEAN:ERROR,...|FILE",
+    help="Gaussian priors, or a saved result.",
+)
 @click.option("--noise", type=_choice("noise"), help="The distribution of y (normal).")
 @click.option(
     "--trials", type=click.IntRange(1), metavar="N", help="For binomial noise: the trials of each row."
@@ -82,13 +91,14 @@ def _choice(name: str) -> click.Choice:
 @click.option("--skip-footer", type=click.IntRange(0), metavar="N", help="The last N lines are not data.")
 @click.option("--encoding", help="The file's encoding, such as cp1252 or utf-16 (UTF-8).")
 @click.option("--json", is_flag=True, help="Print a JSON object in place of the report.")
+@click.option("--save", type=Path, metavar="FILE", help="Save the result, for --prior or for tightfit.load.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the fit in a .png, .pdf or .svg file.")
 @click.option("--export", type=Path, metavar="FOLDER", help="Write this fit for a C program.")
 @click.option("--name", help="For --export: the name of the files and the C functions (model).")
 @click.option("--target", help="For --export: c for source, or host or aarch64-linux for an object (host).")
 @click.option("--precision", help="For --target c: float32 or float64 (float64).")
 @click.option("--samples", help="For --target c: take y as int16, uint16 or int32.")
-@click.version_option(package_name="tightfit")
+@click.version_option(__version__)
 def command(file: BinaryIO, model: str, **options: Any) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has ±
@@ -114,6 +124,8 @@ def command(file: BinaryIO, model: str, **options: Any) -> int:
         raise ValueError(output.reworded(str(error), points)) from None
 
     files: list[str] = []
+    if options["save"]:
+        result.save(options["save"])
     if options["plot"]:
         _draw(result, points, options["plot"])
     if options["export"] and result.ok:
@@ -146,6 +158,8 @@ def _settings(points: Points, options: dict[str, Any]) -> dict[str, Any]:
     return settings | {
         "fixed": arguments.by_name("--fix", options["fix"], arguments.number),
         "bounds": arguments.by_name("--bounds", options["bounds"], arguments.interval),
+        "tied": arguments.by_name("--tie", options["tie"], lambda option, text: text),
+        "priors": arguments.priors(options["prior"]),
     }
 
 

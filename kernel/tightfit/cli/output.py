@@ -17,6 +17,8 @@ _REWORDED = {
     r"\btrials=": "--trials",
     r"\binformation='(\w+)'": r"--information \1",
     r"^fixed\b": "--fix",
+    r"^tied\b": "--tie",
+    r"^priors\b": "--prior",
     r"^start\[\d+\], (for \w+),": r"--start \1",
     r"^(start|bounds|tolerance)\b": r"--\1",
     r"\bmax_evaluations\b": "--max-evaluations",
@@ -82,4 +84,6 @@ def _strict(value: Any) -> Any:
     """JSON has neither infinity nor NaN, so null stands for both."""
     if isinstance(value, list):
         return [_strict(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

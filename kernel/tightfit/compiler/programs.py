@@ -7,7 +7,9 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 
+from ..core.precision import FIRST_STEP
 from ..jit import UNCOMPILED
 from ..jit.uncompiled import Program, functions
 from .cache import fetch
@@ -15,7 +17,7 @@ from .front import Model
 from .linker import link, loadable
 from .machine import host, load
 from .pieces import resolve
-from .recipe import PLUGS, Recipe
+from .recipe import PLUGS, Recipe, Shape
 
 SOLVER, SWEEP = ("run", "solve", "tabulate"), ("sweep", "block")
 
@@ -59,7 +61,7 @@ class Solver:
     """`solve` and `run` are addresses. `call` is `run` for Python, and like `tabulate` takes addresses."""
 
     def __init__(self, recipe: Recipe) -> None:
-        code = entries(("solver", recipe), PLUGS, recipe.sizes(), SOLVER)
+        code = entries(("solver", recipe), recipe.plugs, recipe.sizes(), SOLVER)
         self.solve, self.run = code["solve"], code["run"]
         self.call = c_function(code["run"], *[ctypes.c_void_p] * 3)
         self.tabulate = c_function(code["tabulate"], *[ctypes.c_void_p] * 2)
@@ -79,6 +81,38 @@ def sweeper(model: Model | None, recipe: Recipe) -> dict[str, int]:
         return link([emitted.ir], PLUGS, recipe.sizes(emitted.shape), SWEEP)
 
     return loaded(key, SWEEP, module)
+
+
+def tie(formulas: Model) -> int:
+    """The address of `core.ties.tie` for these formulas."""
+    recipe = Recipe(len(formulas.names))
+    if UNCOMPILED:
+        plugs = {"tie": resolve("tightfit.core.ties:tie"), **_in_python(formulas)}
+        return Program(plugs, recipe.sizes(Shape(recipe.parameters))).address("tie")
+
+    def module() -> llvm.ModuleRef:
+        emitted = formulas.emit(False, 1, 1)
+        return link([emitted.ir], PLUGS, recipe.sizes(emitted.shape), ["tie"])
+
+    return loaded(("tie", formulas.key), ("tie",), module)["tie"]
+
+
+def _in_python(model: Model) -> dict[str, Any]:
+    """The plugs of a model of one point, for a debugger."""
+    n = len(model.names)
+
+    def evaluate(hoisted: Any, x: Any, *others: Any) -> None:
+        values, point, out = hoisted.array(0, n), x.array(0, 1), others[-1]
+        out[0] = model.function(point, *values)[0]
+        for j, step in enumerate(np.diag(FIRST_STEP * np.where(values, values, 1))):
+            out[1 + j] = (model.function(point, *values + step) - model.function(point, *values - step))[
+                0
+            ] / (2 * step[j])
+
+    return {
+        "prepare": lambda p, *others: np.copyto(others[-1].array(0, n), p.array(0, n)),
+        "evaluate": evaluate,
+    }
 
 
 @cache

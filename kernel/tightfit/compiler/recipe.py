@@ -33,6 +33,20 @@ class Recipe(NamedTuple):
     channels: int = 1
     observed: bool = False
     correlated: bool = False
+    orthogonal: bool = False  # errors in x
+    priors: bool = False
+    tied: bool = False
+    joint: bool = False
+    tracking: bool = False
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether the model fills a table, which is changed before the sweep reads it."""
+        return self.correlated or self.orthogonal
+
+    @property
+    def plugs(self) -> dict[str, str | None]:
+        return PLUGS | {"run": "core.tracker:run"} if self.tracking else PLUGS
 
     @property
     def outputs(self) -> int:
@@ -48,12 +62,10 @@ class Recipe(NamedTuple):
         return {
             "parameters": self.parameters,
             "partial": 1,  # whether a start may leave entries to the guess
-            "central": int(self.central),
-            "observed": int(self.observed),
-            "correlated": int(self.correlated),
+            **{name: int(flag) for name, flag in self._asdict().items() if type(flag) is bool},
             "likelihood": layout.LIKELIHOODS.index(self.likelihood),
             **{name: int(name == self.likelihood) for name in layout.LIKELIHOODS},
-            "counts": int(self.likelihood in ("poisson", "binomial")),
+            "counts": int(self.likelihood in ("poisson", "binomial", "camera")),
             "robust": int(self.likelihood in ("huber", "cauchy")),
             "channels": self.channels,
             "triangle": self.parameters * (self.parameters + 1) // 2,
@@ -75,6 +87,7 @@ PLUGS: dict[str, str | None] = {
     "multiply": "core.banded:multiply",
     "sweep": "core.sweep:sweep",
     "block": "core.sweep:block",
+    "tie": "core.ties:tie",
     "run": "core.driver:run",
     "solve": "core.driver:solve",
 }

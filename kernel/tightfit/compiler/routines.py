@@ -22,11 +22,12 @@ class Routine(NamedTuple):
     source: Linkage | str | Callable[..., Any]  # ours, or a user's function or the path to one
     recipe: Recipe
     predictors: int  # 0 for a one-dimensional x
+    introduced: int = 0  # the last parameters, which are those of ties and not the model's
 
     def address(self) -> int:
         """Ours is known by its linkage. A user's is known by what it compiles to; 0 if it does not."""
         if isinstance(self.source, Linkage):
-            key = "routine", self.source, self._recipe()
+            key = "routine", self.source, self._recipe(), self.introduced
             return entries(key, dict(self.source.plugs), self._sizes(), (self.plug,))[self.plug]
         if UNCOMPILED:
             return Program({self.plug: self._kernel()}, self._sizes()).address(self.plug)
@@ -52,7 +53,7 @@ class Routine(NamedTuple):
         return resolve(self.source) if isinstance(self.source, str) else self.source
 
     def _shape(self) -> tuple[int, int, int]:
-        return self.recipe.parameters, self.predictors, self.recipe.channels
+        return self.recipe.parameters - self.introduced, self.predictors, self.recipe.channels
 
     def _kernel(self) -> Callable[..., Any]:
         from .wrappers import wrap
@@ -62,11 +63,17 @@ class Routine(NamedTuple):
     def _recipe(self) -> Recipe:
         """All that our own routines read of it."""
         return (
-            self.recipe._replace(observed=False) if self.plug == "guess" else Recipe(self.recipe.parameters)
+            Recipe(*self.recipe[:6])._replace(observed=False)
+            if self.plug == "guess"
+            else Recipe(self.recipe.parameters)
         )
 
     def _sizes(self) -> dict[str, int]:
-        return self._recipe().sizes() | dict(self.source.sizes if isinstance(self.source, Linkage) else ())
+        return self._recipe().sizes() | self.own_sizes()
+
+    def own_sizes(self) -> dict[str, int]:
+        ours = dict(self.source.sizes) if isinstance(self.source, Linkage) else {}
+        return ours | {"form_parameters": self._shape()[0]}
 
     def _module(self) -> llvm.ModuleRef:
         return link([self.bitcode()], {}, self._sizes(), [self.plug])

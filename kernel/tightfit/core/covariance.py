@@ -13,6 +13,7 @@ from ..jit.memory import Pointer
 from ..jit.resumable import resumable
 from .bounds import clip
 from .factors import factorise_fresh, factorise_independent
+from .joint import set_aside
 from .layout import ERRORS, Settings, State
 from .likelihoods import reweigh, takes_weights
 from .matrices import at, backward, copy, factorise, forward, has
@@ -26,7 +27,7 @@ def prepare_errors(s: State, settings: Settings) -> Iterator[None]:
     s.task = ERRORS
     if reweigh(s, settings):
         yield
-        while takes_weights(s) and not _adopt_curvature(s):
+        while takes_weights(s) and not _adopt_curvature(s, settings):
             yield
     if s.factors.omitted != s.level.idle or s.factors.damped or s.factors.orthogonal:
         factorise_independent(s, s.level.idle)  # bounds play no part in the errors
@@ -34,10 +35,11 @@ def prepare_errors(s: State, settings: Settings) -> Iterator[None]:
 
 
 @outlined
-def _adopt_curvature(s: State) -> bool:
+def _adopt_curvature(s: State, settings: Settings) -> bool:
     copy(parameters(), s.there.gradient, s.here.gradient)
     copy(at(parameters(), 0), s.there.curvature, s.here.curvature)
     erase(s.here, s.differences.blind)
+    set_aside(s, settings)
     return factorise_fresh(s)
 
 

@@ -72,7 +72,7 @@ def jacobian(factors: Pointer, out: LanePointer, first: int) -> None:
 @kernel
 def place_nodes(s: State, settings: Settings) -> None:
     """Go both ways from the trial; or twice one way, rather than across a bound or across zero."""
-    d = s.differences
+    d, still = s.differences, s.fixed & ~settings.shared
     for j in range(parameters()):
         p, lower, upper = s.trial[j], settings.lower[j], settings.upper[j]
         if d.width[j] == 0.0:
@@ -87,7 +87,7 @@ def place_nodes(s: State, settings: Settings) -> None:
             down = up + h
         elif up > upper or (p < 0.0 <= up and down - h >= lower):
             up = down - h
-        d.above[j], d.below[j], d.centre[j] = (p, p, p) if lower == upper else (up, down, p)
+        d.above[j], d.below[j], d.centre[j] = (p, p, p) if has(still, j) else (up, down, p)
 
 
 @kernel
@@ -123,7 +123,7 @@ def retune(s: State, settings: Settings) -> bool:
     d, extent, straight = s.differences, _extent(s), 0
     noise, again, worst, d.coarse = s.level.epsilon * extent, False, 0.0, 0
     for j in range(parameters()):
-        if has(s.fixed, j):
+        if has(s.fixed & ~settings.shared, j):
             continue
         diagonal, bend = s.here.curvature[at(j, j)], s.here.bend[j]
         h = lesser(abs(d.above[j] - s.point[j]), abs(d.below[j] - s.point[j]))
@@ -153,7 +153,7 @@ def retune(s: State, settings: Settings) -> bool:
     for j in range(0 if again else parameters()):
         d.narrow[j], d.wide[j] = 0.0, math.inf
     if not settings.traced:  # no graph says which parameters are linear, but they show no bend
-        s.axes.linear = straight
+        s.axes.linear = straight = straight & ~s.fixed
         s.axes.amplitudes = straight if straight | s.fixed != (1 << parameters()) - 1 else 0
     if d.blind:
         erase(s.here, d.blind)

@@ -7,8 +7,11 @@ from .careful import careful_sweep
 from .differences import place_nodes
 from .factors import factorise_independent
 from .gauss_newton import maximise
+from .joint import open_block
 from .layout import STEP, Outcome, Problem, State
+from .orthogonal import project_points
 from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length
+from .priors import add_priors
 from .start import begin
 from .status import Status
 from .sums import erase
@@ -23,12 +26,14 @@ def step(s: State, problem: Problem) -> None:
     """Make one pass over the data, and work out where the next goes."""
     s.evaluations += 1
     whiten(s, problem)
+    project_points(s, problem)
     if s.factors.careful:
         careful_sweep(s, problem)
     else:
         call_sweep(problem.sweep, s, problem)
+    add_priors(s, problem)
     if s.fixed:
-        erase(s.there, s.fixed)
+        erase(s.there, s.fixed & ~problem.settings.shared)
     paused = bool(maximise(s, problem, problem.settings))
     s.going = paused & (s.evaluations < problem.settings.max_evaluations)
     if paused and not s.going and s.task == STEP:  # the cap has ended it, perhaps near enough for errors
@@ -37,9 +42,9 @@ def step(s: State, problem: Problem) -> None:
 
 
 @kernel
-def run(problem: Problem, start: Pointer, out: Outcome) -> int:
+def drive(s: State, problem: Problem, start: Pointer, out: Outcome) -> int:
     """The one driving loop. It gives the status, which is NOT_RUN if the watcher abandoned the fit."""
-    s = new_state()
+    open_block(problem, out)
     begin(s, problem, start)
     while True:
         if problem.watcher and not call_watcher(problem.watcher, s, problem):
@@ -47,8 +52,13 @@ def run(problem: Problem, start: Pointer, out: Outcome) -> int:
         if not s.going:
             break
         step(s, problem)
-    report(s, problem.settings, out)
+    report(s, problem, out)
     return out.status
+
+
+@kernel
+def run(problem: Problem, start: Pointer, out: Outcome) -> int:
+    return drive(new_state(), problem, start, out)
 
 
 @kernel

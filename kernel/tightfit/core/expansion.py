@@ -8,6 +8,7 @@ from ..jit.memory import as_floats
 from .axes import choose_units, size
 from .differences import retune
 from .factors import factorise_fresh
+from .joint import set_aside
 from .layout import POINT, Settings, State
 from .likelihoods import rescale
 from .matrices import at, copy, has
@@ -25,7 +26,7 @@ def expand(s: State, settings: Settings) -> bool:
     copy(n, s.trial, s.point)
     copy(sums_length(), as_floats(s.there), as_floats(here))
     if s.evaluations == 1:
-        level.dof = here.points
+        level.dof = here.points + s.noise.priors
         for j in range(n):
             level.dof -= not has(s.fixed, j)
         level.per_dof, level.per_point = 1.0 / greater(level.dof, 1.0), 1.0 / here.points
@@ -35,6 +36,7 @@ def expand(s: State, settings: Settings) -> bool:
     if valid and ((extreme and choose_units(s)) or retune(s, settings) or rescale(s, settings)):
         forget(s)
         return False
+    set_aside(s, settings)
     level.usable = valid and (not extreme or sound(here))
     if not level.usable:  # a careful sweep names the point that is to blame
         located, s.factors.careful = s.factors.careful, 1

@@ -6,10 +6,12 @@ from ..jit.resumable import resumable
 from .covariance import prepare_errors
 from .differences import refine
 from .expansion import expand, usable
+from .joint import eliminate_for_step
 from .kinks import straddle_kink
 from .layout import Problem, Settings, State
 from .likelihoods import review
 from .newton import solve_newton
+from .priors import review_priors
 from .probing import probe
 from .projection import project
 from .significance import flat_cost
@@ -47,11 +49,12 @@ def maximise(s: State, problem: Problem, settings: Settings) -> Iterator[None]:
         yield from descend(s, problem, settings)
         if not usable(s):
             return
-        if make_canonical(s, problem) or refine(s) or review(s, settings):  # each changes what a sweep gives
-            yield
+        if make_canonical(s, problem) or refine(s) or review(s, settings) or review_priors(s, problem):
+            yield  # each changes what a sweep gives
             continue
         yield from probe(s, settings)  # nudge each doubtful parameter
         if not s.probe.escaped:
             break
+    eliminate_for_step(s, problem)  # if this is one curve of a joint fit
     s.flat_cost = flat_cost(s, problem)
     yield from prepare_errors(s, settings)  # B, or H of 4.29, whose inverse is the covariance of 4.54

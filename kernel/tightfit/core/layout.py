@@ -9,10 +9,12 @@ MAX_PARAMETERS = 32
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
 
 
-LIKELIHOODS = "normal", "poisson", "binomial", "huber", "cauchy"
-NORMAL, POISSON, BINOMIAL, HUBER, CAUCHY = range(5)
+LIKELIHOODS = "normal", "poisson", "binomial", "camera", "huber", "cauchy"
+NORMAL, POISSON, BINOMIAL, CAMERA, HUBER, CAUCHY = range(6)
 
 POINT, STEP, NUDGE, ERRORS, GUESS = range(5)  # what a sweep is for
+NOTHING, VALUES, SLOPES = range(3)  # what `orthogonal` asks of a model in Python
+FOOT_ROWS = 6  # that it adds to the table. The first has the x that the model is to take
 NEWTON, DAMPED, LINEAR, SPLIT = range(4)  # kinds of step
 UNGIVEN = 0x7FF8_0000_0007_4F17  # a NaN, as bits, for an entry that a start leaves to the guess
 BAD_START, BAD_COUNT, BAD_OPTIONS = -2, -3, -4  # in place of the index of a point
@@ -36,12 +38,38 @@ class Settings(Record):
     absolute: int  # whether the size of the noise is known
     skip_nan: int
     kept: Members  # the entries of `default` that count for more than the guess
+    held: Members  # fixed, at whatever value the start gives them
+    shared: Members  # those of them that a joint fit moves; see `joint`
+    marginal: int  # whether its block is wanted for errors, rather than for a step
+    tied: Members  # formulas give their values,
+    introduced: Members  # in terms of these too, which the model does not have
     traced: int  # whether the model has a graph, and so the sets below are known
     linear: Members  # the curve is linear in all of these together
     amplitudes: Members  # those of them that multiply another parameter's effect
     divisors: Members  # they enter only as that
     even: Members  # their sign has no effect
     periodic: Members
+
+
+class Block(Record):
+    """What one curve adds to a joint fit, with its own parameters eliminated; in units of χ²."""
+
+    cost: float  # +inf if the curve has no optimum here
+    size: float
+    dof: float
+    gradient: Vector  # these three are 0 but for the shared parameters
+    whole: Vector  # the diagonal of B before the elimination
+    curvature: Matrix
+    coupling: Matrix  # ∂p_j/∂p_k along the curve's optimum, for each shared k
+    curves: float  # 1
+    significance: float  # squared
+    points: float  # the rest are as in `Sums`, for the noise that all curves have in common
+    pearson: float
+    inside: float
+    outside: float
+    influence: float
+    slope: float
+    slope_square: float
 
 
 class Problem(Record):
@@ -51,10 +79,14 @@ class Problem(Record):
     count: int
     x: Floats  # a row for each predictor
     y: Floats  # real and imaginary parts alternate
-    weights: Floats  # 1/σ² or binomial trials, 0 for a point left out; or null
+    weights: Floats  # 1/σ², binomial trials or 1/read variance, 0 for a point left out; or null
     constants: Floats  # the numbers that the model captured
     columns: Floats  # the per-point arrays that it captured, a row each
     whitener: Floats  # the transposed inverse of the Cholesky factor of the data's covariance
+    sigma_x: Floats  # of each point
+    priors: Floats  # see `priors`
+    tie_constants: Floats
+    eliminated: Annotated[Block, "pointer"]
     table: Floats  # the model's outputs at every point, where they must be stored
     memo: Floats  # room that lasts from sweep to sweep, or null; see `memo`
     remembered: int  # whether it is filled for all points
@@ -63,6 +95,7 @@ class Problem(Record):
     source: Code  # the `block` that fills the table; 0 if Python does
     guess: Code  # fills the start, and gives the significance that noise could reach in its search, or 0
     canonical: Code
+    tie: Code  # see `ties`
     watcher: Code  # called before each pass and after the last, if there is one. False abandons the fit
     watch: int  # the address of whatever the watcher keeps
 
@@ -243,6 +276,9 @@ class Noise(Record):
     least_mean: float  # counts: an empty bin weighs no more than at this mean
     softness: float  # counts: below this fraction of y, the cost of a mean goes on as a parabola
     clear: int  # counts: whether the optimum proved clear of the edge
+    priors: float  # how many there are,
+    prior_weight: float  # and the variance that puts their χ² in the unit of the cost
+    wanted: int  # of a model in Python, by `orthogonal`
     cause: int  # why the data are refused, if they are
 
 
@@ -251,6 +287,7 @@ class State(Record):
 
     here: Sums  # at `point`, the best so far
     there: Sums  # at `trial`, where the next sweep goes
+    whole: Sums  # `here`, before the shared parameters were erased from it
     start: Vector
     point: Vector
     trial: Vector
@@ -302,3 +339,16 @@ class Outcome(Record):
     at_bound: Members
     undetermined: Members
     culprit: int  # the point that is invalid or not finite, or −1
+
+
+class Tracker(Record):
+    """What a tracker remembers of the fits that it accepted."""
+
+    last: Vector  # the values of the latest; at first, the start
+    first: Vector  # that start
+    started: int  # whether there is one
+    guessing: int  # whether a second attempt takes no start, rather than that
+    count: float  # of those that the means below stand for
+    misfit: float  # the r.m.s. residual
+    scatter: float  # the square of its relative change from trace to trace
+    signal: float  # the root of the fall in cost from a flat line

@@ -32,6 +32,7 @@ lane_pointer = types.CPointer(lanes)
 new_state = allocator(state, "State")
 new_problem = allocator(problem, "Problem")
 new_settings = allocator(settings, "Settings")
+new_outcome = allocator(outcome, "Outcome")
 new_partial_sums = allocator(partial_sums, "Sums")
 new_vector = allocator(floats, "parameters")
 new_triangle = allocator(floats, "triangle")
@@ -53,6 +54,7 @@ SIGNATURES = {
     "block": none(state, problem, int64, lane_pointer),
     "guess": float64(problem, floats),
     "canonical": boolean(floats),
+    "tie": float64(floats, floats, int64, floats),
     "watcher": boolean(state, problem),
     "run": int64(problem, floats, outcome),
     "solve": int64(problem, floats, floats, int64, floats, floats),
@@ -68,4 +70,5 @@ remember, run = _plug("remember"), _plug("run")
 
 call_sweep, call_block = indirect(SIGNATURES["sweep"]), indirect(SIGNATURES["block"])
 call_run, call_watcher = indirect(SIGNATURES["run"]), indirect(SIGNATURES["watcher"])
+call_tie = indirect(SIGNATURES["tie"])
 call_guess, call_canonical = indirect(SIGNATURES["guess"]), indirect(SIGNATURES["canonical"])

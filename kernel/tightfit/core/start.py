@@ -17,7 +17,9 @@ from .plugs import (
     new_settings,
     parameters,
 )
+from .priors import has_prior, narrow
 from .sums import finite
+from .ties import introduce
 
 
 @kernel
@@ -35,7 +37,7 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
         s.start[j] = s.point[j] = s.trial[j]
         s.axes.unit[j] = s.axes.per_unit[j] = 1.0
         plain &= (settings.lower[j] == -math.inf) & (settings.upper[j] == math.inf) & finite(s.trial[j])
-    if not plain:
+    if not plain or settings.held | settings.tied:
         _confine(s, settings)
     s.axes.linear, s.axes.amplitudes = settings.linear & ~s.fixed, settings.amplitudes & ~s.fixed
     prime(s, problem)
@@ -60,13 +62,18 @@ def _merge(s: State, problem: Problem, start: Pointer) -> None:
         if not has(_ungiven(start), j):
             told.default[j], told.kept = start[j], told.kept | 1 << j
     copy(n, told.default, s.trial)
+    for j in range(n if settings.held else 0):
+        if has(settings.held, j):
+            told.lower[j] = told.upper[j] = told.default[j]
     if problem.guess and problem.count:
+        narrow(told, problem)
         problem.settings = told
         s.least_significance = call_guess(problem.guess, problem, s.trial)
         problem.settings = settings
     for j in range(n):
         guessed = clip(settings, j, s.trial[j] if finite(s.trial[j]) else told.default[j])
         s.trial[j] = told.default[j] if has(told.kept, j) else guessed
+    introduce(problem, told.kept, s.trial)
 
 
 @outlined
@@ -75,10 +82,10 @@ def _confine(s: State, settings: Settings) -> None:
     for j in range(parameters()):
         p, lower, upper = s.trial[j], settings.lower[j], settings.upper[j]
         wraps = has(settings.periodic, j) and upper - lower >= settings.period[j]
-        s.fixed |= (lower == upper) << j
+        s.fixed |= (lower == upper or has(settings.held | settings.tied, j)) << j
         s.walled |= ((lower > -math.inf or upper < math.inf) and not wraps) << j
-        if lower == upper:
-            s.start[j] = s.point[j] = s.trial[j] = lower
+        if lower == upper or has(settings.tied, j):
+            s.start[j] = s.point[j] = s.trial[j] = lower if lower == upper else 0.0
         elif not (finite(p) and lower <= p <= upper):
             s.going, s.culprit = 0, BAD_START
 
@@ -93,6 +100,7 @@ def make_canonical(s: State, problem: Problem) -> bool:
     s.canonical, changed = 1, call_canonical(problem.canonical, s.trial)
     for j in range(parameters()):
         changed &= clip(problem.settings, j, s.trial[j]) == s.trial[j]
+        changed &= s.trial[j] == s.point[j] or not (has(s.fixed, j) or has_prior(problem, j))
     if not changed:
         copy(parameters(), s.point, s.trial)
     return changed

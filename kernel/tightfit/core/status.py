@@ -29,3 +29,5 @@ class Cause(IntEnum):
     EDGE = 7
     FRACTIONS = 8
     ROUNDING = 9
+    WORSE = 10
+    NO_CURVE = 11

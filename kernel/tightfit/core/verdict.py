@@ -7,13 +7,15 @@ from ..jit.lanes import greater, sqrt
 from ..jit.records import Members
 from .axes import size
 from .bounds import move
-from .layout import HUBER, NORMAL, STEP, Outcome, Settings, State
+from .joint import eliminate_for_errors
+from .layout import HUBER, NORMAL, STEP, Outcome, Problem, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy, has, invert_factor
 from .plugs import likelihood, parameters
 from .precision import ASTRAY, BLURRED, NEAR, SINGLE, SLACK, TINY
 from .status import Cause, Status
 from .sums import everyone, finite
+from .ties import report_ties
 
 
 @kernel
@@ -66,9 +68,9 @@ def _strayed(s: State, doubtful: Members) -> bool:
 
 
 @kernel
-def report(s: State, settings: Settings, out: Outcome) -> None:
+def report(s: State, problem: Problem, out: Outcome) -> None:
     """The last Gauss-Newton step is known, so it is taken, without a sweep. The state stays as it is."""
-    n, ended = parameters(), s.level.usable and not s.resume and not s.going
+    n, settings, ended = parameters(), problem.settings, s.level.usable and not s.resume and not s.going
     stepping = ended and s.progress.arrived and _local(s)
     cost, variance, unknown = s.here.cost if s.here.cost == s.here.cost else math.inf, s.noise.variance, 0
     copy(n, s.start, out.start)
@@ -102,6 +104,19 @@ def report(s: State, settings: Settings, out: Outcome) -> None:
     out.pearson = (cost if likelihood() == NORMAL else s.here.pearson) * per_unit
     out.dof, out.evaluations = int(s.level.dof), s.evaluations
     out.culprit = s.probe.culprit if out.cause == Cause.EDGE.value else -1 if s.level.usable else s.culprit
+    report_ties(problem, out)
+    eliminate_for_errors(s, problem, out)
+
+
+@kernel
+def refuse(out: Outcome, cause: int) -> None:
+    """For a caller that knows more than one fit does: this optimum is not the answer."""
+    fixed = 0
+    for j in range(parameters()):
+        fixed |= (out.errors[j] == 0.0) << j
+    out.status, out.cause = Status.UNDETERMINED.value, cause
+    out.blamed = out.undetermined = (1 << parameters()) - 1 & ~fixed
+    _mark_unknown(out, -1, fixed, True)
 
 
 @kernel

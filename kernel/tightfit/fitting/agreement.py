@@ -83,7 +83,7 @@ def _probes(problem: Problem) -> Iterator[tuple[Problem, np.ndarray]]:
     rows = [row[np.isfinite(row)] for row in np.atleast_2d(x)]
     ranges = [(row.min(), np.ptp(row) or 1.0) if len(row) else (0.0, 1.0) for row in rows]
     near = problem
-    if not (len(model.columns) or problem.code.recipe.correlated) and problem.count > POINTS[model.kind]:
+    if not (len(model.columns) or problem.code.recipe.rewrites) and problem.count > POINTS[model.kind]:
         x = x[..., np.linspace(0, problem.count - 1, POINTS[model.kind]).astype(int)].copy()
         near = problem.changed(x=Predictors(x, x.shape[-1:], None), weights=UNKNOWN)
     middles = np.reshape([low + span / 2 for low, span in ranges], (*x.shape[:-1], 1))

@@ -1,52 +1,53 @@
 """Running a problem on many curves, in threads."""
 
 import contextlib
-import math
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
 
 import numpy as np
 
-from ..core import layout
 from ..jit import records
 from .calls.plan import Plan
 from .parameters import check_start
 from .problem import Problem
-from .running import new_table, refuse, run
+from .running import attempt, refuse
+from .stacks import Stack
 
 POINTS_PER_THREAD, POINTS_PER_CHUNK = 1 << 15, 1 << 14
 PATIENCE = 0.1  # seconds. On Windows, Ctrl-C does not end a wait
 
 
-def run_many(problem: Problem, ys: np.ndarray, starts: np.ndarray | None, threads: int | None) -> np.ndarray:
-    """The Outcome of each curve. They do not depend on the number of threads."""
-    n, leading = len(problem.model.names), ys.shape[:-1]
-    outcomes, fits = np.empty((*leading, records.slots(layout.Outcome, n))), math.prod(leading)
-    if starts is not None and (starts.ndim == 1 or not fits):
-        check_start(problem.model.names, problem.limits, starts, "starts")
-    rows, results = ys.reshape(fits, problem.count), outcomes.reshape(fits, outcomes.shape[-1])
-    each = None if starts is None or starts.ndim == 1 else starts.reshape(fits, n)
-    if problem.in_python or (problem.code.recipe.correlated and problem.options.skip_nan):
+def run_many(
+    problem: Problem, stack: Stack, threads: int | None = None, out: np.ndarray | None = None
+) -> np.ndarray:
+    """A row with the Outcome of each curve. They do not depend on the number of threads."""
+    fits, starts = len(stack.ys), stack.starts
+    outcomes = np.empty((fits, problem.length)) if out is None else out
+    if starts is not None and starts.ndim == 1 and not (fits and problem.self_contained):
+        check_start(problem.names, problem.limits, starts, "starts")
+    redone = problem.code.recipe.correlated and problem.options.skip_nan
+    if problem.in_python or redone or (stack.x is not None and problem.model.tied):
         for k in range(fits):
-            run(problem, rows[k], starts if each is None else each[k], results[k])
+            own, y, start = stack.one(problem, k)
+            attempt(own, y, start, outcomes[k])
         return outcomes
-    shares = ys.size // POINTS_PER_THREAD
+    shares = stack.ys.size // POINTS_PER_THREAD
     threads = min(threads or (min(_processors(), shares) if shares > 1 else 1), fits)
-    if not _fit_rows(problem, rows, starts if each is None else each, results, threads):
+    if fits and not _fit_rows(problem, stack, outcomes, threads):
         refuse(problem, starts, "starts")
     return outcomes
 
 
-def _fit_rows(problem: Problem, ys: np.ndarray, starts: Any, outcomes: np.ndarray, threads: int) -> bool:
-    """False if a start is refused."""
-    fit = problem.code.builtins.fit
-    if threads <= 1:
-        return not len(ys) or fit(problem.plan, ys, starts, None, outcomes, new_table(problem), None, None)
-    size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(ys) // threads)))
-    chunks, turn, plan = iter(range(0, len(ys), size)), threading.Lock(), problem.plan.copy()
+def _fit_rows(problem: Problem, stack: Stack, outcomes: np.ndarray, threads: int) -> bool:
+    """False if a start that all share is refused."""
+    fit, room = problem.code.builtins.fit, problem.workspace + problem.stride
+    size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(outcomes) // threads)))
+    if size >= len(outcomes):
+        ys, starts, x, noise = stack.clean()
+        return fit(problem.plan, ys, starts, x, outcomes, np.zeros(room), None, noise)
+    chunks, turn, plan = iter(range(0, len(outcomes), size)), threading.Lock(), problem.plan.copy()
     cancelled = plan.view(records.dtype(Plan, len(problem.names)))["cancelled"]
 
     def take() -> int | None:
@@ -54,15 +55,15 @@ def _fit_rows(problem: Problem, ys: np.ndarray, starts: Any, outcomes: np.ndarra
             return next(chunks, None)
 
     def work() -> None:
-        table = new_table(problem)
+        scratch = np.zeros(room)
         for first in iter(take, None):
             part = slice(first, first + size)
-            start = starts[part] if np.ndim(starts) == 2 else starts
-            if cancelled[0] or not fit(plan, ys[part], start, None, outcomes[part], table, None, None):
+            ys, starts, x, noise = stack.rows(part).clean()
+            if cancelled[0] or not fit(plan, ys, starts, x, outcomes[part], scratch, None, noise):
                 cancelled[0] = 1
                 return
 
-    _share(work, threads, cancelled)
+    _share(work, threads, cancelled) if threads > 1 else work()
     return not cancelled[0]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.layout import UNGIVEN
 from .arrays import filled, fits_shape, numbers
-from .parameters import as_start, by_name, index
+from .parameters import as_start, by_name, check_start, index, plain_start
 from .problem import Problem
 
 
@@ -16,7 +16,10 @@ def take_data(problem: Problem, y: Any, many: bool = False) -> tuple[Problem, np
     Points to leave out are NaN, and the problem skips those. Then any other NaN becomes inf, to stay invalid.
     """
     name, x, in_python = "ys" if many else "y", problem.parts.x, problem.model.kind == "python"
-    values, mask = numbers(name, y, None if problem.parts.channels == 2 or in_python else float)
+    if many and isinstance(y, np.ndarray) and y.dtype.kind in "iuf" and type(y) in (np.ndarray, np.memmap):
+        values, mask = np.asarray(y), None  # a batch converts it a chunk at a time
+    else:
+        values, mask = numbers(name, y, None if problem.parts.channels == 2 or in_python else float)
     if problem.parts.channels == 1 and values.dtype.kind == "c":
         problem = problem.changed(channels=2)
     if problem.parts.channels == 2 and values.dtype.kind != "c":
@@ -54,22 +57,34 @@ def _leading(problem: Problem, name: str, given: tuple[int, ...], many: bool) ->
     raise ValueError(f"{name} has shape {given}, but x has {count} points{rows}{hint}")
 
 
-def take_start(problem: Problem, start: Any, y: np.ndarray) -> np.ndarray | None:
-    """One start for all, or one for each curve. The guess or the defaults give what a dict leaves out."""
+def take_start(problem: Problem, start: Any, y: np.ndarray, fixed: Any = None) -> np.ndarray | None:
+    """One start for all, or one for each curve. The guess or the defaults give what a dict leaves out.
+
+    It also carries the values of the parameters that the problem holds.
+    """
     names, leading = problem.model.names, y.shape[:-1]
-    argument = "starts" if leading else "start"
-    if start is None:
+    argument, start = "starts" if leading else "start", plain_start(names, problem.parts.introduced, start)
+    if start is None and not fixed:
         return None
-    if by_name(start):
-        given = {
-            index(names, name, argument): filled(f"{argument}[{name!r}]", v) for name, v in start.items()
-        }
-        start = np.full((*leading, len(names)), UNGIVEN).view(float)
-        for j, value in given.items():
-            if value.shape not in ((), leading):
-                raise ValueError(f"{argument}[{names[j]!r}] has shape {value.shape}, not {leading}")
-            start[..., j] = value
-    values = as_start(names, start, argument)
+    named = [(argument, start)] * by_name(start) + [("fixed", fixed)] * bool(fixed)
+    values = (
+        np.full(len(names), UNGIVEN).view(float)
+        if start is None or by_name(start)
+        else as_start(names, start, argument)
+    )
     if values.shape[:-1] not in ((), leading):
         raise ValueError(f"{argument} has shape {values.shape}, not {(*leading, len(names))}")
+    for source, name, given in ((source, *item) for source, each in named for item in each.items()):
+        j, value = index(names, name, source), filled(f"{source}[{name!r}]", given)
+        if value.shape not in ((), leading):
+            raise ValueError(f"{source}[{name!r}] has shape {value.shape}, not {leading}")
+        if not value.shape:
+            check_start(
+                names,
+                problem.limits,
+                np.where(np.arange(len(names)) == j, value, np.clip(0.0, *problem.limits)),
+                argument,
+            )
+        values = np.broadcast_to(values, (*(value.shape or values.shape[:-1]), len(names))).copy()
+        values[..., j] = value
     return values

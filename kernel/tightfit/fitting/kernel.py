@@ -87,3 +87,17 @@ def kernel(problem: Problem) -> Any:
         return call_solve(solve, as_problem(template()), xs, ys, y.size, first, out)
 
     return fit
+
+
+def tracking_kernel(problem: Problem) -> Any:
+    """The memory of the tracker follows the state of the fit."""
+    fit, n, length = kernel(problem), len(problem.names), state_length(problem)
+    whole = length + records.slots(layout.Tracker, n)
+
+    @njit(nogil=True, _nrt=False)
+    def update(x: Any, y: Any, state: Any) -> Any:
+        if state.shape != (whole,) or not _is_contiguous(state):
+            raise ValueError("state must come from tracker.new_state()")
+        return fit(x, y, state[length : length + n], state[:length])
+
+    return update

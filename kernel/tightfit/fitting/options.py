@@ -32,10 +32,22 @@ class Options(NamedTuple):
 
 
 DEFAULTS = Options()
-KNOWN = (*Options._fields, "sigma", "trials", "bounds", "fixed", "start")
+KNOWN = (
+    *Options._fields,
+    "sigma",
+    "trials",
+    "read_variance",
+    "sigma_x",
+    "bounds",
+    "fixed",
+    "tied",
+    "priors",
+    "start",
+)
 FOREIGN = {  # the keywords of other fitting libraries
     "p0": "give the first values as start",
     "yerr": "give the errors of y as sigma",
+    "xerr": "give the errors of x as sigma_x",
     "weights": "give the errors of y as sigma",
     "absolute_sigma": "sigma is absolute, unless scale_errors=True",
     "maxfev": "the cap is max_evaluations",

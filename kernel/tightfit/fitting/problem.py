@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.front import Model
+from ..compiler.programs import tie
 from ..core import layout
 from ..core.precision import EPSILON
 from ..jit import records
@@ -14,7 +15,9 @@ from .calls.addresses import address, packer
 from .calls.plan import Plan, of_python
 from .code import choose, compiled
 from .options import LOSS_SCALES, Options
-from .parameters import Limits
+from .parameters import Limits, members
+from .priors import Priors
+from .ties import Ties
 from .weights import Weights
 
 
@@ -28,6 +31,15 @@ class Parts(NamedTuple):
     start: tuple[float, ...] | None = None  # in place of the model's guess and defaults
     epsilon: float = EPSILON  # larger if the model gives single precision
     kept: tuple[int, ...] = ()  # if the start was given in part: which parts. A guess supplies the rest
+    ties: Ties | None = None
+    priors: Priors | None = None
+    varied: tuple[str, ...] = ()  # the arguments that each curve had for itself, which are not those here
+    shared: tuple[int, ...] = ()  # with the other curves of a joint fit
+    role: str = ""  # "step" or "errors" within a joint fit, "shared" for its whole, or "tracking"
+
+    @property
+    def introduced(self) -> int:
+        return self.ties.introduced if self.ties else 0
 
     @property
     def guessing(self) -> bool:
@@ -41,6 +53,7 @@ class Problem:
     __slots__ = (
         "code",
         "count",
+        "length",
         "limits",
         "model",
         "names",
@@ -52,55 +65,80 @@ class Problem:
     )
 
     def __init__(self, parts: Parts) -> None:
-        model, (x, _, _), weights, limits, options, channels, start, epsilon, kept = self.parts = parts
+        model, (x, _, _), weights, limits, options, channels = parts[:6]
         self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
-        self.names = model.names
+        self.parts, self.names, ties, priors = parts, model.names, parts.ties, parts.priors
         if len(model.columns) and model.columns.shape[1] != self.count:
             raise ValueError(
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
             )
-        recipe = choose(model, options, channels, weights.whitener is not None)
-        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0)
+        recipe, joint = choose(model, options, channels, weights), parts.role in ("step", "errors")
+        if ties or priors or parts.role:
+            recipe = recipe._replace(
+                priors=bool(priors),
+                tied=bool(ties),
+                joint=joint,
+                tracking=parts.role == "tracking",
+                central=recipe.central and parts.role != "shared",
+            )
+        code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0, parts.introduced)
         self.workspace = code.table_rows * self.stride
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
-        periods, owners, *sets = model.roles
+        self.length = records.slots(layout.Outcome, n) + (records.slots(layout.Block, n) if joint else 0)
+        periods, owners, *sets = model.roles if priors is None else priors.roles(model.roles)
         self.settings = np.frombuffer(
             packer(layout.Settings, n).pack(
                 *limits.lower,
                 *limits.upper,
-                *(start or model.defaults),
+                *self.defaults,
                 *periods,
                 *owners,
                 options.tolerance,
                 options.loss_scale or LOSS_SCALES.get(options.loss or "", math.inf),
                 weights.common,
                 weights.unit,
-                epsilon,
+                parts.epsilon,
                 layout.LIKELIHOODS.index(recipe.likelihood),
                 options.max_evaluations,
                 self.absolute,
                 options.skip_nan,
-                sum(1 << j for j in kept) if kept else 0,
+                *(
+                    members(parts.kept),
+                    members(limits.held),
+                    members(parts.shared) * joint,
+                    parts.role == "errors",
+                ),
+                *(members(limits.tied), (1 << n) - (1 << n - parts.introduced)),
                 *sets,
             )
         )
         self.plan = np.frombuffer(
             packer(Plan, n).pack(
                 *(address(self.settings), self.count, address(x), 0, address(weights.each)),
-                *(address(model.constants), address(model.columns), address(weights.whitener), 0, 0, 0),
-                *(sweep, block, source, guess if parts.guessing else 0, canonical, 0, 0),
+                *(address(model.constants), address(model.columns), address(weights.whitener)),
+                *(
+                    address(weights.sigma_x),
+                    address(priors.packed if priors else None),
+                    address(ties and ties.model.constants),
+                ),
+                *(0, 0, 0, 0, sweep, block, source, guess if parts.guessing else 0, canonical),
+                *(tie(ties.model) if ties else 0, 0, 0),
                 code.solver.run,
                 code.builtins.watcher,
                 len(x) if x.ndim > 1 else 1,
-                *(
-                    self.resizable,
-                    self.workspace,
-                    options.noise == "normal" and not code.table_rows,
-                    options.scale_errors,
-                ),
+                *(self.resizable, self.workspace, self.length, options.scale_errors),
                 *of_python(channels),
             )
         )
+
+    @property
+    def defaults(self) -> tuple[float, ...]:
+        """The start, where neither the call nor a guess gives one."""
+        start, kept, priors = self.parts.start, self.parts.kept, self.parts.priors
+        if priors is None or (start and not kept):
+            return start or self.model.defaults
+        means = dict(zip(priors.places, priors.mean.tolist(), strict=True))
+        return tuple(p if j in kept else means.get(j, p) for j, p in enumerate(start or self.model.defaults))
 
     @property
     def absolute(self) -> bool:
@@ -111,7 +149,7 @@ class Problem:
     def resizable(self) -> bool:
         """Whether another x may have another length: nothing else holds a number for each point."""
         return not (
-            len(self.model.columns) or self.parts.weights.each is not None or self.code.recipe.correlated
+            len(self.model.columns) or self.parts.weights.each is not None or self.code.recipe.rewrites
         )
 
     @property

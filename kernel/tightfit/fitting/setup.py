@@ -1,6 +1,7 @@
 """From the arguments of a user to a problem."""
 
 import contextlib
+import inspect
 from typing import Any
 
 import numpy as np
@@ -9,47 +10,96 @@ from ..compiler.front import Model, describe
 from ..core.precision import EPSILON
 from ..models.names import plain
 from .agreement import agrees
-from .arrays import Predictors, predictors
+from .arrays import Predictors, filled, predictors
 from .options import checked
-from .parameters import as_start, by_name, check_start, index, limits, named_start, single
+from .parameters import (
+    as_start,
+    by_name,
+    check_start,
+    index,
+    is_result,
+    limits,
+    named_start,
+    plain_start,
+    single,
+)
+from .priors import priors_of
 from .problem import Parts, Problem
-from .weights import Weights, weights
+from .ties import tie
+from .weights import NOISE, NOISE_OF, Weights, weights
 
 
-def set_up(
-    function: Any,
-    x: Any,
-    hint: Any = None,
-    /,
-    *,
-    sigma: Any = None,
-    trials: Any = None,
-    bounds: Any = None,
-    fixed: Any = None,
-    **given: Any,
-) -> Problem:
+def set_up(function: Any, x: Any, hint: Any = None, /, **given: Any) -> Problem:
     """`hint` is a start, if one is known: it counts the parameters, and shows where the model is valid.
 
     `function` may be a Model that was just described for this x.
     """
-    options = checked(given)
-    model, points, example = examine(function, predictors(x, options.skip_nan), hint)
-    found = weights(sigma, trials, options, points), limits(model.names, bounds, fixed)
+    parts, example = parts_of(function, x, hint, **given)
+    model, points = parts[:2]
     while model.kind != "python":
-        problem = Problem(Parts(model, points, *found, options, 1 + model.is_complex))
+        problem = Problem(parts._replace(model=model, channels=1 + model.is_complex))
         if agrees(problem):
             return problem
         model = model.demoted(points.values)
-    dtype = (_example(model, points, hint) if example is None else example).dtype
+    dtype = (
+        _example(model, points, _own(model, None if parts.ties else hint)) if example is None else example
+    ).dtype
     epsilon = max(float(np.finfo(dtype).eps), EPSILON)
-    return Problem(Parts(model, points, *found, options, 1 + (dtype.kind == "c"), None, epsilon))
+    return Problem(parts._replace(model=model, channels=1 + (dtype.kind == "c"), epsilon=epsilon))
 
 
-def examine(function: Any, x: Predictors, hint: Any) -> tuple[Model, Predictors, np.ndarray | None]:
+def parts_of(
+    function: Any,
+    x: Any,
+    hint: Any,
+    /,
+    *,
+    bounds: Any = None,
+    fixed: Any = None,
+    tied: Any = None,
+    priors: Any = None,
+    **given: Any,
+) -> tuple[Parts, np.ndarray | None]:
+    """Checked, with nothing compiled; and a curve, if the model had to be called."""
+    noise = {name: given.pop(name) for name in NOISE if name in given}
+    options, ties = checked(given), None
+    once = predictors(x, options.skip_nan)
+    model, points, example = _examine(function, once, hint, tied is not None)
+    if tied is not None and (ties := tie(model, tied)):
+        defaults = model.defaults + (1.0,) * ties.introduced
+        model, points, _ = _examine(
+            ties.function, once, np.r_[example_values(model, _own(model, hint)), defaults[len(model.names) :]]
+        )
+        model.names, model.defaults = ties.model.names, defaults
+    found = limits(model.names, bounds, fixed, ties.places if ties else ())
+    beliefs = None if priors is None else priors_of(model.names, found, priors)
+    return Parts(
+        model, points, weights(options, points, **noise), found, options, 1, ties=ties, priors=beliefs
+    ), example
+
+
+def _own(model: Model, hint: Any) -> Any:
+    """What a start says of the model's own parameters. It may also name those of ties."""
+    if hint is None or is_result(hint):
+        return None if hint is None else plain_start(model.names, 0, hint)
+    if by_name(hint):
+        return {name: value for name, value in hint.items() if name in model.names}
+    return np.atleast_1d(filled("start", hint))[..., : len(model.names)]
+
+
+def _examine(
+    function: Any, x: Predictors, hint: Any, tying: bool = False
+) -> tuple[Model, Predictors, np.ndarray | None]:
     """The model, its points, and a curve if it had to be called. One of shape (k, N) has k outputs."""
-    size = None if hint is None or by_name(hint) else np.size(hint)
+    size = None if hint is None or by_name(hint) or is_result(hint) else np.size(hint)
+    if is_result(hint) and getattr(getattr(function, "__code__", None), "co_flags", 0) & inspect.CO_VARARGS:
+        size = len(hint.names)
     model = function if type(function) is Model else describe(plain(function), x.values, size, x.shape)
-    example = _example(model, x, hint) if model.kind == "python" else None
+    example = (
+        _example(model, x, _own(model, hint) if tying or is_result(hint) else hint)
+        if model.kind == "python"
+        else None
+    )
     if example is not None and example.shape[1:] == x.values.shape[-1:] and min(example.shape) > 1:
         x = x.repeated(len(example))
         model = model.with_outputs(x.values, len(example))
@@ -63,12 +113,13 @@ def settled(problem: Problem) -> Problem:
 
 def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Problem:
     points = predictors(x, False)
-    found = parts.weights if sigma is None else weights(sigma, None, parts.options, points)
+    found = parts.weights if sigma is None else weights(parts.options, points, sigma)
     return Problem(parts._replace(model=model, x=points, weights=found))
 
 
 def with_start(problem: Problem, start: Any) -> Problem:
     """A dict leaves the other parameters to the model's guess, if it has one."""
+    start = plain_start(problem.names, problem.parts.introduced, start)
     names, values = problem.names, example_values(problem.model, start)
     kept: tuple[int, ...] = ()
     if by_name(start):
@@ -84,19 +135,24 @@ def with_start(problem: Problem, start: Any) -> Problem:
     return problem.changed(start=tuple(values.tolist()), kept=kept)
 
 
-def with_data(problem: Problem, x: Any, sigma: Any) -> Problem:
-    """The same model, with another x, another sigma, or both."""
+def with_data(problem: Problem, x: Any, noise: dict[str, Any]) -> Problem:
+    """The same model, with another x, another sigma or its like, or both."""
     old = problem.parts
+    if old.varied:
+        varied = tuple(name for name in old.varied if name not in noise and (name != "x" or x is None))
+        problem = problem.changed(varied=varied)
     points = old.x if x is None else predictors(x, old.options.skip_nan).repeated(old.model.outputs)
     if points.values.shape[:-1] != old.x.values.shape[:-1]:
         raise ValueError(
             f"x has shape {points.values.shape}, with other predictors than {old.x.values.shape} has"
         )
-    if sigma is not None:
-        return with_x(problem, points, weights(sigma, None, old.options, points))
+    if old.weights.sigma_x is not None and points.values.shape != old.x.values.shape:
+        raise ValueError(f"x has {points.values.shape[-1]} points, but sigma_x was given for {problem.count}")
+    if noise:
+        return with_x(problem, points, weights(old.options, points, **noise, sigma_x=old.weights.sigma_x))
     found = old.weights.of_all or old.weights
     if (found.each is not None or found.covariance is not None) and points.values.shape != old.x.values.shape:
-        name = "trials" if old.options.noise == "binomial" else "sigma"
+        name = NOISE_OF[old.options.noise]
         raise ValueError(f"x has {points.values.shape[-1]} points, but {name} was given for {problem.count}")
     return with_x(problem, points, found if points.missing is None else found.without(points.missing))
 

@@ -4,6 +4,7 @@ Whatever is refused here goes the general way, which gives the same bits or name
 """
 
 import marshal
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from .agreement import identity
 from .problem import Problem
 
 MOST_POINTS, MOST_REMEMBERED = 1 << 13, 256  # beyond that many points, setting up hardly shows
+_NUMBERS = dict.fromkeys([float, int, np.float64, np.int64], float)
 
 
 class Deferred(NamedTuple):
@@ -41,18 +43,15 @@ class Template(NamedTuple):
 _templates: dict[Any, Template] = {}
 
 
-def attempt(
-    fit: Any, plan: np.ndarray, y: Any, start: Any, x: Any, out: Any, constants: Any, sigma: Any
-) -> int:
+def attempt(template: Template, y: Any, start: Any, x: Any, out: Any, constants: Any, sigma: Any) -> int:
     """The builtin of `calls.bridge`, for a start that may be a tuple and a sigma that may be an array."""
     if type(start) is tuple or type(start) is list:
         try:
             start = np.array(start, float)
         except (TypeError, ValueError):
             return 0
-    return fit(
-        plan, y, start, x, out, np.empty(sigma.size) if type(sigma) is np.ndarray else None, constants, sigma
-    )
+    scratch = np.empty(sigma.size + records.WIDTH) if type(sigma) is np.ndarray else None
+    return template.fit(template.plan, y, start, x, out, scratch, constants, sigma)
 
 
 def key_of(model: Model, x: np.ndarray, options: dict[str, Any]) -> Any:
@@ -65,7 +64,7 @@ def key_of(model: Model, x: np.ndarray, options: dict[str, Any]) -> Any:
         frozen = marshal.dumps(options, 2) if options else None
     except ValueError:
         return None
-    plain = type(options.get("trials", 1)) is int
+    plain = type(options.get("trials", 1)) is int and options.keys().isdisjoint(("tied", "priors"))
     code = model.key if model.doubt is None else identity(model, x)
     return (code, model.names, model.defaults, x.ndim, guess, canonical, frozen) if plain else None
 
@@ -75,7 +74,11 @@ recall = _templates.get
 
 def remember(key: Any, model: Model, problem: Problem) -> None:
     """`problem` has another model if that one's compiled form was refused."""
-    if problem.model.key != model.key or not (problem.resizable and problem.self_contained):
+    if (
+        problem.model.key != model.key
+        or problem.workspace
+        or not (problem.resizable and problem.self_contained)
+    ):
         return
     if len(_templates) >= MOST_REMEMBERED:
         _templates.clear()
@@ -83,3 +86,32 @@ def remember(key: Any, model: Model, problem: Problem) -> None:
     parts = problem.parts._replace(model=None, x=None)  # type: ignore[arg-type]
     tied = model.constants.tobytes() if model.kind == "traced" and captures_period(model.key) else None  # type: ignore[arg-type]
     _templates[key] = Template(problem.code.builtins.fit, problem.plan, problem.settings, length, parts, tied)
+
+
+class Route:
+    """The compiled fit of one problem, with the room that each thread needs to call it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self._room = problem, threading.local()
+        self._places = {problem.names[j]: j for j in problem.limits.held}
+        self._ungiven = np.full(len(problem.names), layout.UNGIVEN).view(float)
+        self._fit = problem.code.builtins.fit if problem.self_contained else None
+
+    def attempt(self, y: Any, start: Any, x: Any, fixed: Any, out: np.ndarray, noise: Any = None) -> int:
+        problem, room = self.problem, self._room.__dict__
+        if self._fit is None or (x is not None and problem.model.tied):
+            return 0
+        if not room:
+            room.update(scratch=np.zeros(problem.workspace + problem.stride), start=self._ungiven.copy())
+        if fixed is not None or type(start) is tuple or type(start) is list:
+            given, start = self._ungiven if start is None else start, room["start"]
+            try:
+                if len(given) != len(start) or type(given) not in (tuple, list, np.ndarray):
+                    return 0
+                start[:] = given
+                for name, j in self._places.items():
+                    start[j] = _NUMBERS[type(fixed[name])](fixed[name])
+            except (TypeError, ValueError, KeyError):
+                return 0
+        noise = float(noise) if type(noise) in _NUMBERS else noise
+        return self._fit(problem.plan, y, start, x, out, room["scratch"], None, noise)

@@ -11,10 +11,16 @@ from .arrays import Predictors, fits_shape, numbers, place
 from .options import Options
 
 SMALLEST, LARGEST = 1 / LARGEST_SIGMA, LARGEST_SIGMA
+NOISE_OF = {
+    "normal": "sigma",
+    "binomial": "trials",
+    "poisson": "read_variance",
+}  # the argument that each takes
+NOISE = (*NOISE_OF.values(), "sigma_x")
 
 
 class Weights(NamedTuple):
-    """Point i has the variance unit/each[i], or unit/common; or it has that many trials."""
+    """Point i has the variance unit/each[i] or unit/common; that many trials; or 1/each[i] of read noise."""
 
     given: bool = False
     unit: float = 1.0
@@ -23,27 +29,51 @@ class Weights(NamedTuple):
     covariance: np.ndarray | None = None  # of correlated data
     whitener: np.ndarray | None = None  # C⁻ᵗ, where C Cᵗ = covariance/unit
     of_all: "Weights | None" = None  # before `without`
+    camera: bool = False
+    sigma_x: np.ndarray | None = None
 
     def without(self, missing: np.ndarray) -> "Weights":
         each = np.where(missing, 0.0, self.common if self.each is None else self.each)
         whitener = None if self.covariance is None else _whitener(self.covariance / self.unit, each > 0)
         return self._replace(each=each, whitener=whitener, of_all=self.of_all or self)
 
+    def scaled(self, variance: float) -> "Weights":
+        """With every variance so many times as large, and known."""
+        sigma_x = None if self.sigma_x is None else self.sigma_x * math.sqrt(variance)
+        covariance = None if self.covariance is None else self.covariance * variance
+        of_all = self.of_all and self.of_all.scaled(variance)
+        return self._replace(
+            given=True, unit=self.unit * variance, sigma_x=sigma_x, covariance=covariance, of_all=of_all
+        )
+
 
 UNKNOWN = Weights()
 
 
-def weights(sigma: Any, trials: Any, options: Options, x: Predictors) -> Weights:
+def weights(
+    options: Options,
+    x: Predictors,
+    sigma: Any = None,
+    trials: Any = None,
+    read_variance: Any = None,
+    sigma_x: Any = None,
+) -> Weights:
     if sigma is not None and options.noise != "normal":
         raise ValueError(
             f"noise={options.noise!r} takes no sigma: the spread of counts follows from their mean"
         )
     if (trials is None) == (options.noise == "binomial"):
         raise ValueError("noise='binomial' and trials= go together")
+    if read_variance is not None and options.noise != "poisson":
+        raise ValueError("read_variance= goes with noise='poisson'")
     if trials is not None:
         result = _of_trials(trials, options, x)
+    elif read_variance is not None:
+        result = _of_camera(read_variance, options, x)
     else:
         result = UNKNOWN if sigma is None else _of_sigma(sigma, options, x)
+    if sigma_x is not None:
+        result = _with_sigma_x(result, sigma_x, options, x)
     return result if x.missing is None else result.without(x.missing)
 
 
@@ -102,6 +132,32 @@ def _of_trials(trials: Any, options: Options, x: Predictors) -> Weights:
         Weights(True, common=float(values))
         if values.ndim == 0
         else Weights(True, each=np.where(skipped, 0.0, values))
+    )
+
+
+def _of_camera(read_variance: Any, options: Options, x: Predictors) -> Weights:
+    values, skipped = _per_point("read_variance", *numbers("read_variance", read_variance), options, x)
+    if (wrong := ~((values > SMALLEST) & (values < LARGEST) | skipped)).any():
+        raise ValueError(f"{place('read_variance', wrong, values)}; it must be positive and finite")
+    return Weights(True, each=np.ones(x.values.shape[-1]) / np.where(skipped, math.inf, values), camera=True)
+
+
+def _with_sigma_x(of_y: Weights, sigma_x: Any, options: Options, x: Predictors) -> Weights:
+    if options.noise != "normal" or not of_y.given or of_y.covariance is not None:
+        raise ValueError(
+            "sigma_x needs normal, independent noise, and sigma for the errors of y. "
+            "If you know only their ratio, give scale_errors=True too"
+        )
+    if x.values.ndim > 1:
+        raise ValueError(f"sigma_x needs one predictor, but x has {len(x.values)}")
+    values, skipped = _per_point("sigma_x", *numbers("sigma_x", sigma_x), options, x)
+    if (wrong := ~((values >= 0) & (values < LARGEST) | skipped)).any():
+        raise ValueError(f"{place('sigma_x', wrong, values)}; it must be finite, and 0 or more")
+    found = of_y._replace(sigma_x=np.where(skipped, 0.0, values) + np.zeros(len(x.values)))
+    return (
+        found.without(skipped | (False if found.each is None else found.each == 0))._replace(of_all=None)
+        if skipped.any()
+        else found
     )
 
 

@@ -38,11 +38,20 @@ class Contour(NamedTuple):
     ends: tuple[str, ...]
 
 
+def _with_known_noise(problem: Problem, y: np.ndarray, best: np.ndarray) -> tuple[Problem, np.ndarray]:
+    variance = best[records.offsets(layout.Outcome, len(problem.names))["variance"]]
+    options = problem.options._replace(scale_errors=False)
+    problem = problem.changed(weights=problem.parts.weights.scaled(variance), options=options)
+    return problem, refit(problem, y, best)
+
+
 class Profile:
     """About the optimum in an Outcome, out to a rise in cost of radius² times the variance of the noise."""
 
     def __init__(self, problem: Problem, y: np.ndarray, best: np.ndarray, radius: float) -> None:
         python, n = problem.model.kind == "python", len(problem.model.names)
+        if problem.parts.priors and not problem.absolute:  # their weight is to stay as it is
+            problem, best = _with_known_noise(problem, y, best)
         if python and not reproduces(problem, y, best):
             raise ValueError("the model no longer gives this result; has a value that it uses changed?")
         if problem.options.tolerance > TIGHT:
@@ -59,7 +68,7 @@ class Profile:
         self.code.attach(self.address, address(problem.plan), address(y), address(best))
         self.numbers[places["radius"]] = radius
         self.words[places["solve"]] = 0 if python else problem.code.solver.solve
-        self.words[places["counts"]] = problem.options.noise != "normal"
+        self.words[places["counts"]] = problem.code.recipe.likelihood in ("poisson", "binomial")
         if not problem.absolute and any(0 < best.item(n + j) < 1e-10 * abs(best.item(j)) for j in range(n)):
             floor = Noise(problem.parts, y).rounding ** 2  # exact data: rounding would drown the level
             self.numbers[places["variance"]] = max(self.numbers[places["variance"]], floor)

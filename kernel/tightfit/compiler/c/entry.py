@@ -3,8 +3,19 @@
 import math
 from typing import Annotated, Any
 
-from ...core import driver, start, verdict
-from ...core.layout import BAD_COUNT, BAD_OPTIONS, BINOMIAL, POISSON, Outcome, Problem, Settings, State
+from ...core import driver, start, tracker, verdict
+from ...core.layout import (
+    BAD_COUNT,
+    BAD_OPTIONS,
+    BINOMIAL,
+    HUBER,
+    NORMAL,
+    Outcome,
+    Problem,
+    Settings,
+    State,
+    Tracker,
+)
 from ...core.matrices import copy
 from ...core.plugs import likelihood, new_problem, parameters
 from ...core.precision import SMALLEST
@@ -13,6 +24,7 @@ from .scalar import Pointer, constant, external, kernel, positions, present, sam
 
 required_count, scale_errors = constant("required_count"), constant("scale_errors")
 weighted, correlated, predictors = constant("weighted"), constant("correlated"), constant("predictors")
+guesses = constant("guesses")
 fill_start, built_in_weights = external("tightfit.fill_start", None), external("tightfit.weights", None)
 
 
@@ -60,7 +72,7 @@ def configure(settings: Settings, options: Options, count: int) -> bool:
     copy(parameters(), options.upper, settings.upper)
     fill_start(settings)
     settings.tolerance, settings.max_evaluations = options.tolerance, options.max_evaluations
-    counts, each = likelihood() == POISSON or likelihood() == BINOMIAL, present(options.weights)
+    counts, each = likelihood() > NORMAL and likelihood() < HUBER, present(options.weights)
     one_sigma = not counts and (correlated() or not each) and options.sigma != 0.0
     settings.weight = options.trials if likelihood() == BINOMIAL and not each else 1.0
     settings.unit = options.sigma * options.sigma if one_sigma else 1.0
@@ -75,9 +87,8 @@ def configure(settings: Settings, options: Options, count: int) -> bool:
 
 
 @kernel
-def begin_fit(fit: Fit, x: Pointer, y: Any, count: int, first: Pointer, options: Options) -> None:
-    """Built-in weights and arrays suit one number of points alone."""
-    problem = new_problem()
+def take(fit: Fit, x: Pointer, count: int, options: Options) -> int:
+    """0, or what is wrong. Built-in weights and arrays suit one number of points alone."""
     tied = required_count() and (not weighted() or options.weights == built_in_weights())
     counted = count >= 0 and (count == required_count() or not tied)
     fit.count, fit.stride, fit.x0, fit.dx = count if counted else 0, options.stride, options.x0, options.dx
@@ -85,10 +96,16 @@ def begin_fit(fit: Fit, x: Pointer, y: Any, count: int, first: Pointer, options:
     valid = configure(fit.settings, options, fit.count)
     valid &= present(x) or (predictors() == 1 and 0.0 < abs(options.dx) < math.inf)
     fit.count = fit.count if valid else 0
+    return BAD_COUNT if not counted else 0 if valid else BAD_OPTIONS
+
+
+@kernel
+def begin_fit(fit: Fit, x: Pointer, y: Any, count: int, first: Pointer, options: Options) -> None:
+    problem, fault = new_problem(), take(fit, x, count, options)
     describe(fit, x, y, problem)
     start.begin(fit.state, problem, first)
-    if not (counted and valid):
-        fit.state.going, fit.state.culprit = 0, BAD_OPTIONS if counted else BAD_COUNT
+    if fault:
+        fit.state.going, fit.state.culprit = 0, fault
 
 
 @kernel
@@ -102,5 +119,27 @@ def step_fit(fit: Fit, x: Pointer, y: Any) -> bool:
 
 @kernel
 def report_fit(fit: Fit, outcome: Outcome) -> int:
-    verdict.report(fit.state, fit.settings, outcome)
+    problem = new_problem()
+    problem.settings = fit.settings
+    verdict.report(fit.state, problem, outcome)
     return outcome.status
+
+
+@kernel
+def begin_tracking(memory: Tracker, first: Pointer) -> None:
+    memory.started, memory.guessing = present(first), guesses() or not present(first)
+    memory.count = memory.misfit = memory.scatter = memory.signal = 0.0
+    for j in range(parameters()):
+        memory.first[j] = memory.last[j] = first[j] if present(first) else 0.0
+
+
+@kernel
+def update_fit(
+    memory: Tracker, fit: Fit, x: Pointer, y: Any, count: int, options: Options, outcome: Outcome
+) -> int:
+    problem = new_problem()
+    if take(fit, x, count, options):
+        begin_fit(fit, x, y, count, memory.last, options)
+        return report_fit(fit, outcome)
+    describe(fit, x, y, problem)
+    return tracker.update(memory, fit.state, problem, outcome)

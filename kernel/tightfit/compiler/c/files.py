@@ -19,6 +19,7 @@ MOST_INLINED = 6  # calls in a model
 ARGUMENTS = {
     "fit": "(Fit *)state",
     "x": "(real *)x",
+    "memory": "(Tracker *)tracker",
     "first": "(real *)start",
     "options": "(Options *)chosen",
 }
@@ -129,6 +130,7 @@ class Files:
             types="\n\n".join([*records.values(), "\n".join(self.printer.tuples.values())]).strip(),
             constants="\n".join(sorted(self.printer.constants.values())),
             functions="\n\n".join(self.functions),
+            tracking=render("c/tracker.c.in", self.name, **calls) if "track" in calls else "",
             **calls | self._common(summary),
         )
 
@@ -154,5 +156,6 @@ class Files:
             options=self._members(self.options, real, prefix),
             fields=self._members(self.outcome, real, prefix),
             no_start=program.no_start,
+            tracking=render("c/tracker.h.in", self.name) if program.recipe.tracking else "",
             **self._common(summary),
         )

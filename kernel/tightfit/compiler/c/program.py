@@ -14,6 +14,7 @@ from ..export.program import Program
 from ..front.roles import captures_period
 from ..front.tape import Tape
 from ..recipe import Linkage as Ours
+from ..recipe import Shape
 from . import model, scalar
 from .linkage import Linkage, field_of
 from .prune import reached
@@ -27,6 +28,10 @@ FIXED = (
     "loss_scale",
     "likelihood",
     "skip_nan",
+    "held",
+    "shared",
+    "tied",
+    "introduced",
     "traced",
     "linear",
     "amplitudes",
@@ -50,12 +55,23 @@ class Translation:
         tables |= {"TABLES": program.model.constants, "CONSTANTS": self.captured}
         vars(self.own).update(tables, __package__=__package__)
         self.sources.run(self.own, source + self._defaults(x))
+        self.tie: Any
+        self.tie, shape = self._tie(shape) if program.ties else (0, shape)
         self.linkage = Linkage(self.sources, self._sizes(shape, scale_errors), self._plugs(), self._fixed())
         written = None
         while written != self.linkage.written:  # a field that comes alive can bring more code to life
             written, self.linkage.kernels = set(self.linkage.written), {}
             self.calls = self._calls()
         self.kernels = reached(self.calls.values())
+
+    def _tie(self, shape: Shape) -> tuple[Any, Shape]:
+        """`core.ties.tie` on the formulas' own kernels, and a shape that has room for both models."""
+        formulas = ModuleType("ties")
+        source, own = model.kernels(self.sources, cast(Any, self.program.ties).key, False, 1)
+        vars(formulas).update(__package__=__package__)
+        self.sources.run(formulas, source)
+        tie = _with_model(self.sources.resolve("core.ties:tie"), formulas)
+        return tie, shape._replace(hoisted=max(shape.hoisted, own.hoisted))
 
     def _calls(self) -> dict[str, Kernel]:
         entry, outcome = self.sources.module("compiler.c.entry"), self.sources.record("Outcome")
@@ -66,11 +82,15 @@ class Translation:
             "step": (entry.step_fit, data),
             "result": (entry.report_fit, [entry.Fit, outcome]),
         }
+        if self.program.recipe.tracking:
+            tracker = self.sources.record("Tracker")
+            calls["track"] = entry.begin_tracking, [tracker, POINTER]
+            calls["update"] = entry.update_fit, [tracker, *data, INT, entry.Options, outcome]
         return {name: Translator(self.linkage, f).kernel(kinds) for name, (f, kinds) in calls.items()}
 
     def _defaults(self, x: np.ndarray) -> str:
         settings, arrays, tolerance = self.settings, self.program.arrays, float(self.settings["tolerance"])
-        counts = self.program.recipe.likelihood in ("poisson", "binomial")
+        counts = self.program.recipe.likelihood in ("poisson", "binomial", "camera")
         options = {
             f"{side}[{j}]": v for side in ("lower", "upper") for j, v in enumerate(settings[side].tolist())
         }
@@ -100,7 +120,7 @@ class Translation:
         program, recipe = self.program, self.program.recipe
         sizes = recipe.sizes(shape) | {"partial": 0, "square": recipe.parameters**2, "sums": recipe.sums}
         for routine in program.routines:
-            sizes |= dict(routine.source.sizes)  # type: ignore[union-attr]
+            sizes |= routine.own_sizes()
         points = program.points or 0
         weighted = "weights" in program.arrays and not ("columns" in program.arrays or program.workspace)
         workspace = max(program.workspace, 1)
@@ -109,6 +129,7 @@ class Translation:
             "predictors": program.predictors,
             "weighted": weighted,
             "workspace": workspace,
+            "guesses": any(routine.plug == "guess" for routine in program.routines),
             "scale_errors": scale_errors,
         }
 
@@ -128,15 +149,12 @@ class Translation:
         settings["epsilon"] = float(np.finfo(self.real).eps)
         if captures_period(self.tape):
             settings["periodic"] = 0  # the options may change that period
-        own = sweep.block.__globals__ | {
-            name: vars(self.own)[name] for name in ("prepare", "evaluate", "remember")
-        }
-        source = scalar.kernel(FunctionType(sweep.block.__code__, own))
-        problem = {"sweep": sweep.sweep, "block": sweep.block, "source": source}
+        source = _with_model(sweep.block, self.own)
+        problem = {"sweep": sweep.sweep, "block": sweep.block, "source": source, "tie": self.tie}
         problem |= {
             name: plugs.get(name, 0) for name in ("guess", "canonical", "watcher", "memo", "remembered")
         }
-        problem |= {name: arrays.get(name, 0) for name in ("columns", "whitener")}
+        problem |= {name: arrays.get(name, 0) for name in ("columns", "whitener", "priors", "tie_constants")}
         problem |= {} if self.program.workspace else {"table": 0}
         return {("Settings", k): v for k, v in settings.items()} | {
             ("Problem", k): v for k, v in problem.items()
@@ -188,6 +206,12 @@ class Translation:
             found[name] = np.reshape(memory[place : place + found[name].size], found[name].shape)
         del memory[end:]
         return found
+
+
+def _with_model(kernel: Any, own: ModuleType) -> Any:
+    """A copy that calls this model, whichever the plugs stand for."""
+    plugs = {name: vars(own)[name] for name in ("prepare", "evaluate", "remember")}
+    return scalar.kernel(FunctionType(kernel.__code__, kernel.__globals__ | plugs))
 
 
 def _spacing(x: np.ndarray) -> float:

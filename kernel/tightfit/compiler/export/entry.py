@@ -61,5 +61,5 @@ def c_result(s: State, out: Outcome) -> int:
     """A fit under way has the status NOT_RUN. The state is left as it was."""
     problem = new_problem()
     describe(problem)
-    report(s, problem.settings, out)
+    report(s, problem, out)
     return out.status

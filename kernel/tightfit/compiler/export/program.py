@@ -63,6 +63,7 @@ class Program(NamedTuple):
     points: int | None  # the only number of points that it takes, if the arrays tie it to one
     workspace: int
     one_sigma: bool  # whether one σ, or a covariance, was given for all points
+    ties: Model | None
 
     @property
     def no_start(self) -> str:
@@ -80,7 +81,8 @@ class Program(NamedTuple):
             self._parts(platform.target.group),
             {"sweep": "c_sweep", "block": "block"},
         )
-        code |= {"source": "source"} if recipe.correlated else {}
+        code |= {"source": "source"} if recipe.rewrites else {}
+        code |= {"tie": "tie"} if self.ties else {}
         code |= {routine.plug: routine.plug for routine in self.routines}
         calls = _CALLS.format(slots=self.state_slots)
         public = [f"C.{call}" for call in CALLS]
@@ -99,11 +101,16 @@ class Program(NamedTuple):
         recipe = self.recipe
         emitted = self.model.emit(recipe.central, recipe.channels, group)
         own = link([emitted.ir], PLUGS, recipe.sizes(emitted.shape), ["sweep", "block"])
-        if recipe.correlated:
+        if recipe.rewrites:
             own.get_function("tightfit.block").name = "tightfit.source"
             own.get_function("tightfit.sweep").linkage = "internal"
             yield link([], PLUGS, recipe.sizes(), ["sweep", "block"]).as_bitcode()
         yield own.as_bitcode()
+        if self.ties:
+            formulas = self.ties.emit(False, 1, 1)
+            yield link(
+                [formulas.ir], PLUGS, Recipe(recipe.parameters).sizes(formulas.shape), ["tie"]
+            ).as_bitcode()
         for routine in self.routines:
             module = link([routine.bitcode()], {}, recipe.sizes(), [routine.plug])
             _check_alone(module, routine.plug)

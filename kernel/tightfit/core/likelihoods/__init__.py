@@ -2,10 +2,10 @@
 
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes
-from ..layout import BINOMIAL, CAUCHY, HUBER, POISSON, PartialSums, Problem, Settings, State
+from ..layout import BINOMIAL, CAMERA, CAUCHY, HUBER, POISSON, PartialSums, Problem, Settings, State
 from ..plugs import likelihood
 from ..precision import EXTREME
-from . import binomial, cauchy, counts, huber, normal, poisson, robust
+from . import binomial, camera, cauchy, counts, huber, normal, poisson, robust
 
 
 @kernel
@@ -20,6 +20,8 @@ def terms(
         return poisson.terms(s, f, y, weight, sums)
     if likelihood() == BINOMIAL:
         return binomial.terms(s, f, y, weight, sums)
+    if likelihood() == CAMERA:
+        return camera.terms(f, y, weight, sums)
     if likelihood() == HUBER:
         return huber.terms(s, settings, f, y, weight, sums)
     if likelihood() == CAUCHY:

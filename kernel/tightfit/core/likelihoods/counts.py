@@ -86,7 +86,7 @@ def review(s: State) -> bool:
 @kernel
 def reweigh(s: State, settings: Settings) -> bool:
     noise = s.noise
-    if not settings.absolute and s.level.dof > 0.0:
+    if not settings.absolute and s.level.dof > 0.0 and not noise.priors:
         noise.variance = s.here.pearson / s.level.dof
     if s.here.capped > 0.0:
         noise.clear = (

@@ -54,12 +54,27 @@ def prime(s: State, problem: Problem) -> None:
 
 
 @kernel
-def _scale(s: State) -> float:
+def next_scale(inside: float, outside: float, dof: float, square: float) -> float:
     """The next s², by Newton's method in 1/s². The equation is concave in that, and piecewise linear."""
+    room = dof * CLIPPED_VARIANCE - outside
+    return inside / room if room > 0.0 else 4.0 * square
+
+
+@kernel
+def variance_of(influence: float, slope: float, slope_square: float, points: float, dof: float) -> float:
+    """The factor of (Jᵗ w J)⁻¹ in the covariance: Huber (1981), 7.6.5."""
+    if not slope > 0.0:
+        return math.inf
+    mean = slope / points
+    factor = (1.0 + (points - dof) / points * (slope_square / points / (mean * mean) - 1.0)) / mean
+    return factor * factor * influence / dof
+
+
+@kernel
+def _scale(s: State) -> float:
     here, level = s.here, s.level
-    room, rounding = level.dof * CLIPPED_VARIANCE - here.outside, level.epsilon**2 * here.size / here.points
-    least = greater(SLACK * rounding + TINY, s.noise.least_square)
-    return greater(here.inside / room if room > 0.0 else 4.0 * s.noise.ceiling, least)
+    least = greater(SLACK * (level.epsilon**2 * here.size / here.points) + TINY, s.noise.least_square)
+    return greater(next_scale(here.inside, here.outside, level.dof, s.noise.ceiling), least)
 
 
 @only_if("robust")
@@ -89,12 +104,9 @@ def review(s: State, settings: Settings) -> bool:
 @kernel
 def reweigh(s: State, settings: Settings) -> bool:
     noise, here, dof = s.noise, s.here, s.level.dof
-    noise.variance, noise.final = math.inf if dof > 0.0 else 0.0, 1
-    if dof > 0.0 and here.slope > 0.0:  # Huber (1981), 7.6.5
-        mean = here.slope / here.points
-        spread = here.slope_square / here.points / (mean * mean) - 1.0
-        factor = (1.0 + (here.points - dof) / here.points * spread) / mean
-        noise.variance = factor * factor * here.influence / dof
+    noise.variance, noise.final = 0.0, 1
+    if dof > 0.0:
+        noise.variance = variance_of(here.influence, here.slope, here.slope_square, here.points, dof)
     if settings.absolute:
         noise.variance = greater(noise.variance, settings.unit)
     return True

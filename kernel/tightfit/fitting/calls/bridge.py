@@ -1,20 +1,26 @@
-"""A fit as a CPython builtin: `fit(plan, y, start, x, out, scratch, constants, sigma)`.
+"""A fit as a CPython builtin: `fit(plan, y, start, x, out, scratch, constants, noise)`.
 
-`start`, `x`, `constants` and `sigma` replace the plan's own, unless they are None. `scratch` is the table, or
-takes the weights of an array of sigmas. A matrix y is a batch, with a row of `out` for each curve.
+`start`, `x`, `constants` and `noise` replace the plan's own, unless they are None. The noise is sigma, trials
+or the read variance. `scratch` is the table, and then room for the weights of an array of them.
+
+A matrix `out` makes it a batch, with a row for each curve in y, and in any other argument that has several.
+What is wrong with one such row is then the status of that curve.
 
 It takes only plain contiguous float64 arrays of the right lengths, with valid contents. For anything else it
 gives 0, and Python converts the arguments or says what is wrong with them.
 """
 
+import math
+
 from numba import types
 from numba.types import int64
 
 from ...core import plugs
-from ...core.layout import BAD_START, LARGEST_SIGMA, Problem, State
-from ...core.plugs import channels, new_memo, new_problem, new_settings, outcome_length, parameters
+from ...core.banded import stride
+from ...core.layout import BAD_START, BINOMIAL, CAMERA, LARGEST_SIGMA, POISSON, Problem, State
+from ...core.plugs import channels, new_memo, new_problem, new_settings, parameters
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import first_lanes, load_some, some
+from ...jit.lanes import first_lanes, load_some, rarely, some, store, where
 from ...jit.memory import (
     Pointer,
     RecordType,
@@ -28,7 +34,7 @@ from ...jit.memory import (
 )
 from ...jit.records import WIDTH
 from . import capi
-from .plan import REAL, Plan, Watch
+from .plan import REAL, Plan, Rows, Watch
 from .structs import READABLE, WRITABLE
 
 RAISED, REFUSED, FITTED = -1, 0, 1
@@ -41,6 +47,7 @@ SIGNATURES = {"python_fit": int64(int64, types.CPointer(int64), int64)}
 
 as_plan, as_outcome = caster(RecordType(Plan)), caster(plugs.outcome)
 as_watch, new_watch = caster(RecordType(Watch)), allocator(RecordType(Watch), "Watch")
+new_rows = allocator(RecordType(Rows), "Rows")
 
 
 @kernel
@@ -66,38 +73,52 @@ def _data(plan: Plan, argument: int) -> Pointer:
 
 @outlined
 def fit_objects(
-    plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, sigma: int
+    plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, noise: int
 ) -> int:
-    problem, settings, nothing, n = new_problem(), new_settings(), plan.nothing, parameters()
+    problem, settings, rows, nothing, n = (
+        new_problem(),
+        new_settings(),
+        new_rows(),
+        plan.nothing,
+        parameters(),
+    )
     assign(problem, plan.problem)
-    fits, count = _shape(plan, y, plan.data_type, READABLE)
+    rows.fits, count = _shape(plan, y, plan.data_type, READABLE)
     starts, size = (1, n) if start == nothing else _shape(plan, start, REAL, READABLE)
-    rows, length = _shape(plan, out, REAL, WRITABLE)
-    if rows != fits or length != outcome_length() or size != n or (starts != 1 and starts != fits):
+    if (
+        _shape(plan, out, REAL, WRITABLE) != (rows.fits, plan.length)
+        or size != n
+        or (starts != 1 and starts != rows.fits)
+    ):
         return REFUSED
     if count != problem.count and (x == nothing or not plan.resizable):
         return REFUSED
     if plan.workspace and _shape(plan, scratch, REAL, WRITABLE)[1] < plan.workspace:
         return REFUSED
     problem.count, problem.table, problem.memo = count, _data(plan, scratch), new_memo()
-    if x != nothing and not _take_x(plan, problem, x):
+    rows.batch, rows.x_step, rows.noise_step = capi.rank(out) == 2, 0, 0
+    rows.start_step = n if rows.batch and start != nothing and capi.rank(start) == 2 else 0
+    if rows.start_step and starts != rows.fits:
+        return REFUSED
+    if x != nothing and not _take_x(plan, problem, rows, x):
         return REFUSED
     if constants != nothing:
         problem.constants = _data(plan, constants)
-    if sigma != nothing:
+    if noise != nothing:
         assign(settings, problem.settings)
         problem.settings = settings
-        if not _take_sigma(plan, problem, sigma, scratch):
+        if not _take_noise(plan, problem, rows, noise, scratch):
             return REFUSED
-    return _run(plan, problem, fits, _data(plan, y), _data(plan, start), starts > 1, _data(plan, out))
+    return _run(plan, problem, rows, _data(plan, y), _data(plan, start), _data(plan, out))
 
 
 @kernel
-def _take_x(plan: Plan, problem: Problem, x: int) -> bool:
-    if _shape(plan, x, REAL, READABLE) != (plan.predictors, problem.count):
+def _take_x(plan: Plan, problem: Problem, rows: Rows, x: int) -> bool:
+    shape, size = _shape(plan, x, REAL, READABLE), plan.predictors * problem.count
+    if shape != ((rows.fits, size) if rows.batch else (plan.predictors, problem.count)):
         return False
-    problem.x, size = _data(plan, x), plan.predictors * problem.count
-    for i in range(0, size, WIDTH):
+    problem.x, rows.x_step = _data(plan, x), size if rows.batch else 0
+    for i in range(0, 0 if rows.batch else size, WIDTH):
         values = load_some(problem.x, i, first_lanes(size - i), 0.0)
         if some(values != values):
             return False
@@ -105,20 +126,46 @@ def _take_x(plan: Plan, problem: Problem, x: int) -> bool:
 
 
 @kernel
-def _take_sigma(plan: Plan, problem: Problem, sigma: int, scratch: int) -> bool:
-    settings, valid = problem.settings, plan.reweighable != 0
-    settings.absolute, settings.unit, problem.weights = not plan.relative, 1.0, _data(plan, scratch)
-    if capi.is_exactly(sigma, plan.float_type):
-        value = capi.float_value(sigma)
-        settings.unit, problem.weights = value * value, as_floats(0)
-        return valid and 1.0 / LARGEST_SIGMA < value < LARGEST_SIGMA
-    valid &= _shape(plan, sigma, REAL, READABLE) == (1, problem.count) and problem.count > 1
-    valid &= _shape(plan, scratch, REAL, WRITABLE) == (1, problem.count)
-    for i in range(problem.count if valid else 0):
-        value = _data(plan, sigma)[i]
-        problem.weights[i] = 1.0 / (value * value)
-        valid &= (value > 1.0 / LARGEST_SIGMA) & (value < LARGEST_SIGMA)
-    return valid
+def _take_noise(plan: Plan, problem: Problem, rows: Rows, noise: int, scratch: int) -> bool:
+    problem.settings.absolute, rows.unit = not plan.relative, problem.settings.unit
+    if capi.is_exactly(noise, plan.float_type):
+        return _weigh_alike(problem, rows, capi.float_value(noise))
+    height, width = _shape(plan, noise, REAL, READABLE)
+    if height != rows.fits or not (width == problem.count > 1 or (width == 1 and rows.batch)):
+        return False
+    if _shape(plan, scratch, REAL, WRITABLE)[1] < plan.workspace + stride(problem.count):
+        return False
+    rows.noise, rows.noise_step = _data(plan, noise), width if rows.batch else 0
+    problem.weights = shifted(problem.table, plan.workspace)
+    return rows.batch != 0 or _weigh_each(problem, rows.noise)
+
+
+@kernel
+def _weigh_alike(problem: Problem, rows: Rows, value: float) -> bool:
+    """An infinite weight makes the data invalid."""
+    settings, valid = problem.settings, 1.0 / LARGEST_SIGMA < value < LARGEST_SIGMA
+    counts = settings.likelihood == BINOMIAL or settings.likelihood == CAMERA
+    weight = value if settings.likelihood == BINOMIAL else 1.0 / value if counts else 1.0
+    settings.unit = rows.unit * value * value if valid and not counts else rows.unit
+    settings.weight, problem.weights = weight if valid else math.inf, as_floats(0)
+    return valid and settings.likelihood != POISSON
+
+
+@kernel
+def _weigh_each(problem: Problem, values: Pointer) -> bool:
+    kind, skipping, valid = problem.settings.likelihood, problem.settings.skip_nan != 0, True
+    for i in range(0, problem.count, WIDTH):
+        value = load_some(values, i, first_lanes(problem.count - i), 1.0)
+        weight = value if kind == BINOMIAL else 1.0 / (value if kind == CAMERA else value * value)
+        wrong = ~((value > 1.0 / LARGEST_SIGMA) & (value < LARGEST_SIGMA))
+        if rarely(wrong):
+            skipped = (value != value) & skipping | (value == 0.0) & (kind == BINOMIAL)
+            weight, valid = (
+                where(wrong, where(skipped, 0.0, math.inf), weight),
+                valid and not some(wrong & ~skipped),
+            )
+        store(problem.weights, i, weight)
+    return valid and kind != POISSON
 
 
 @kernel
@@ -128,21 +175,26 @@ def _fetch(numbers: Pointer, count: int) -> None:
 
 
 @kernel
-def _run(
-    plan: Plan, problem: Problem, fits: int, ys: Pointer, starts: Pointer, each: bool, out: Pointer
-) -> int:
-    watch = new_watch()
+def _run(plan: Plan, problem: Problem, rows: Rows, ys: Pointer, starts: Pointer, out: Pointer) -> int:
+    watch, x, size = new_watch(), problem.x, problem.count * channels()
     watch.plan, watch.thread, watch.since, watch.answer = location(plan), 0, 0, FITTED
     watch.work, problem.watch, problem.watcher = POINTS_PER_LOOK - BRIEF, location(watch), plan.watcher
-    for k in range(fits):
-        problem.y, outcome = shifted(ys, k * problem.count * channels()), shifted(out, k * outcome_length())
-        if k + 1 < fits:
-            _fetch(shifted(problem.y, problem.count * channels()), min(problem.count * channels(), AHEAD))
-            _fetch(shifted(outcome, outcome_length()), min(outcome_length(), AHEAD))
-        start = shifted(starts, k * parameters() if each else 0)
-        if not plugs.call_run(plan.run, problem, start, as_outcome(outcome)):
+    for k in range(rows.fits):
+        problem.y, outcome = shifted(ys, k * size), shifted(out, k * plan.length)
+        if rows.x_step:
+            problem.x, problem.remembered = shifted(x, k * rows.x_step), 0
+        if rows.noise_step == 1:
+            _weigh_alike(problem, rows, rows.noise[k])
+        elif rows.noise_step:
+            _weigh_each(problem, shifted(rows.noise, k * rows.noise_step))
+        if k + 1 < rows.fits:
+            _fetch(shifted(problem.y, size), min(size, AHEAD))
+            _fetch(shifted(outcome, plan.length), min(plan.length, AHEAD))
+            _fetch(shifted(problem.x, rows.x_step), min(rows.x_step, AHEAD))
+            _fetch(shifted(rows.noise, (k + 1) * rows.noise_step), min(rows.noise_step, AHEAD))
+        if not plugs.call_run(plan.run, problem, shifted(starts, k * rows.start_step), as_outcome(outcome)):
             break
-        if as_outcome(outcome).culprit == BAD_START:
+        if as_outcome(outcome).culprit == BAD_START and not rows.start_step:
             watch.answer = REFUSED
             break
     if watch.thread:

@@ -17,7 +17,8 @@ PLUGS = {
     "watcher": "fitting.calls.bridge:watcher",
 }
 FASTCALL, KEYWORDS = 0x80, 0x2  # METH_FASTCALL and METH_KEYWORDS
-MANUAL = b"fit(y, start=None, *, x=None, sigma=None, out=None)\n--\n\nSee Fitter.fit."
+MANUAL = b"fit(y, start=None, *, x=None, sigma=None, trials=None, read_variance=None, fixed=None, out=None)"
+MANUAL += b"\n--\n\nSee Fitter.fit."
 
 _new_function = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.POINTER(MethodDef), ctypes.py_object, ctypes.c_void_p

@@ -16,17 +16,17 @@ from .plan import Method, Plan
 
 SIGNATURES = {"python_method": int64(int64, CPointer(int64), int64, int64)}
 FIELDS = range(len(Method._fields))
-PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, EMPTY, OUT, BUFFER_NAME, SOURCE_NAME, DATA_NAME = (
-    FIELDS
-)
+PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, MEMORY, EMPTY, OUT = FIELDS[:9]
+BUFFER_NAME, SOURCE_NAME, DATA_NAME = FIELDS[9:]
 
 
 @kernel
 def python_method(own: int, given: Pointer, count: int, keywords: int) -> int:
     plan = as_plan(capi.data(item(own, PLAN)))
-    if not 1 <= count <= 2 or (keywords and not _gives_only_out(own, keywords, given[count])):
+    most = 2 if item(own, MEMORY) == plan.nothing else 1
+    if not 1 <= count <= most or (keywords and not _gives_only_out(own, keywords, given[count])):
         return capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
-    y, start, nothing = given[0], given[1] if count == 2 else plan.nothing, plan.nothing
+    y, start, nothing = given[0], given[1] if count == 2 else item(own, MEMORY), plan.nothing
     if keywords:
         buffer = capi.new_attribute(given[count], item(own, BUFFER_NAME))
     else:

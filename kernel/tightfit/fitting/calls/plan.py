@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.layout import Problem
-from ...jit.records import Code, Record
+from ...jit.records import Code, Floats, Record
 
 REAL, COMPLEX = np.dtype(float).num, np.dtype(complex).num
 
@@ -19,8 +19,8 @@ class Plan(Record):
     predictors: int
     resizable: int  # whether another x may have another length
     workspace: int  # the length of the table
-    reweighable: int  # whether a call may bring its own sigma,
-    relative: int  # and whether that is then relative
+    length: int  # of an outcome, with its block if the fit is joint
+    relative: int  # whether a sigma that a call brings is relative
     array_type: int  # the addresses of np.ndarray, of float and of None
     float_type: int
     nothing: int
@@ -31,6 +31,18 @@ class Plan(Record):
 def of_python(channels: int) -> tuple[int, ...]:
     """The fields of a Plan from `array_type` on."""
     return id(np.ndarray), id(float), id(None), COMPLEX if channels == 2 else REAL, 0
+
+
+class Rows(Record):
+    """The curves of a call. A step is from the numbers of one to the next one's, and 0 if all share them."""
+
+    fits: int
+    batch: int
+    start_step: int
+    x_step: int
+    noise_step: int
+    noise: Floats
+    unit: float  # of the plan's settings
 
 
 class Watch(Record):
@@ -52,6 +64,7 @@ class Method(NamedTuple):
     result_type: type
     new_buffer: tuple[int]  # the arguments of `empty` for an Outcome,
     new_data: tuple[int, np.dtype]  # and for a copy of y
+    memory: np.ndarray | None = None  # of a tracker, which takes the place of every start
     empty: Any = np.empty
     keyword: str = "out"
     buffer_name: str = "_buffer"  # the attributes of a result
