@@ -3,7 +3,7 @@
 import math
 
 from ..jit.kernels import outlined
-from ..jit.lanes import fma, greater, lesser
+from ..jit.lanes import fma, greater, lesser, sqrt
 from .factors import refactor
 from .layout import Settings, State
 from .matrices import copy, dot, forward, has
@@ -16,7 +16,8 @@ from .stopping import goal
 def straddle_kink(s: State, settings: Settings) -> None:
     """If b jumps within a tiny step, mix it. The mixture runs along the kink, and is 0 at a minimum."""
     n, jump, solved = parameters(), new_vector(), new_vector()
-    beside = s.step.predicted <= greater(4.0 * goal(s, settings), 1e3 * s.level.resolution)
+    tiny = greater(sqrt(goal(s, settings)) * sqrt(s.newton.distance), 4.0 * goal(s, settings))
+    beside = s.step.predicted <= greater(tiny, 1e3 * s.level.resolution)  # a step within the tolerance
     if not beside or s.factors.orthogonal or s.progress.edge:  # a very narrow valley can pass for a kink
         return
     refactor(s, s.newton.held, 0.0)

@@ -44,7 +44,8 @@ SLOWEST = 1 / 6**2  # see `stopping.arrived`
 GENTLE = 0.1**2  # a nudge
 FAINT = 0.001**2  # a parameter whose whole value shows less than this is next to 0, or has run away
 PATIENCE = 4  # passes without progress
-CRAWL = 1e-5  # of the distance: a fall in cost that is no progress
+CRAWL = 1e-5  # of the distance: a fall in cost that is no progress,
+SLOW = 0.1  # and one that is little, if it is also below NEAR
 ASTRAY = 1e3  # of its start: a parameter that has gone so far has run away
 
 # Central differences. A step is made no wider than gives these errors, since a wide one may cross a kink.

@@ -9,7 +9,7 @@ from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy
 from .plugs import new_vector, observed, parameters
-from .precision import CRAWL, GOOD, PATIENCE, SLOWEST, SURE
+from .precision import CRAWL, GOOD, NEAR, PATIENCE, SLOW, SLOWEST, SURE
 
 
 @kernel
@@ -56,20 +56,20 @@ def stalled(s: State) -> bool:
     """Whether neither the cost nor the distance has fallen for some passes."""
     if s.newton.distance < 0.9 * s.progress.least:
         s.progress.least, s.progress.still = s.newton.distance, 0
-    return s.progress.still > PATIENCE
+    return s.progress.still > 4 * PATIENCE
 
 
 @kernel
 def note(s: State, settings: Settings, fall: float) -> None:
     """Keep account of a trial that was judged."""
     progress, step, least = s.progress, s.step, negligible(s, settings)
-    taken = not step.rejected
+    taken, real = not step.rejected, fall > greater(least, CRAWL * s.newton.distance)
     progress.steady = taken and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
-    if fall > greater(least, CRAWL * s.newton.distance):
+    if real and fall > lesser(SLOW * s.newton.distance, NEAR * s.level.variance):
         progress.still, progress.least = 0, math.inf
     elif (taken or not step.predicted > least) and step.kind < LINEAR:
         widening = step.kind == DAMPED and s.region.ratio >= GOOD and step.predicted > s.level.resolution
-        progress.still += not widening
+        progress.still += 1 if real or widening else 4  # a runaway could go on like that for ever
     if fall != fall:
         copy(parameters(), step.change, progress.outside)
         progress.edge = 1
