@@ -44,7 +44,7 @@ def lines(x, *values):
     return sum(height / (1 + (x - 5 * k - shift) ** 2) for k, (height, shift) in pairs)
 
 
-@pytest.mark.parametrize("count", [2, 4, 8, 16, 32])
+@pytest.mark.parametrize("count", [2, 4, 8, 16, 32, 62])
 def test_parameters(count, race, record):
     w = simulate("parameters", lines, np.linspace(-3, 2.5 * count, 1000), np.ones(count), 0.05, fits=5)
     record("Growth: P parameters on 1,000 points", str(count), against_scipy(w, race, 7))

@@ -33,6 +33,11 @@ def components(x, *p):
     return np.sum(heights * np.exp(-(((x[:, None] - centers) / widths) ** 2)), axis=1)
 
 
+def peaks(x, *p):
+    terms = enumerate(zip(p[:-1:3], p[1::3], p[2::3], strict=True))
+    return sum(a * np.exp(-(((x - 4 * k - shift) / s) ** 2) / 2) for k, (a, shift, s) in terms) + p[-1]
+
+
 def lifetimes(t, a1, tau1, a2, tau2, c):
     return np.convolve(a1 * np.exp(-t / tau1) + a2 * np.exp(-t / tau2), RESPONSE)[: len(t)] + c
 
@@ -62,6 +67,7 @@ CASES = {
     ),
     "Airy disc": Case(airy, np.indices((15, 15), float).reshape(2, -1), (3, 7.3, 6.6, 1.2, 0.2)),
     "three peaks by `x[:, None]`": Case(components, X, (2, -3, 0.6, 1, 0.5, 0.8, 3, 3, 0.7)),
+    "20 peaks on a baseline": Case(peaks, np.linspace(-3, 81, 1024), (6, 1, 0.9, 8, 1, 1.1) * 10 + (1,), 20),
     "lmfit's `pearson7`": Case(lineshapes.pearson7, X, (3, 0.3, 0.8, 1.8)),
     "lmfit's `skewed_voigt`": Case(lineshapes.skewed_voigt, X, (3, 0.3, 0.8, 0.4, 1.0)),
     "two lifetimes, reconvolved": Case(lifetimes, CHANNELS, (0.3, 0.7, 0.2, 4.0, 0.05), 10),

@@ -123,7 +123,7 @@ def test_a_matrix_that_is_not_finite_gives_nan(place, value):
     ("change", "exception", "message"),
     [
         ({"H": np.ones((2, 3))}, ValueError, "square"),
-        ({"H": np.eye(33), "h": np.empty(33), "U": np.eye(33)}, ValueError, "at most 32"),
+        ({"H": np.eye(64), "h": np.empty(64), "U": np.eye(64)}, ValueError, "at most 63"),
         ({"H": np.ones(2)}, ValueError, "H must be 2-dimensional"),
         ({"H": np.eye(2, dtype=complex)}, TypeError, "H must be an array of real"),
         ({"h": np.empty(1)}, ValueError, "h must have one"),

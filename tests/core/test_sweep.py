@@ -80,3 +80,19 @@ def test_a_narrow_peak_in_a_wide_scan_has_the_errors_of_its_neighbourhood(deriva
     narrow = tf.fit(peak, x[near], y[near], (4, 0.1, 1.2), sigma=0.1, tolerance=0)
     assert wide.values == pytest.approx(narrow.values, rel=1e-8)
     assert wide.errors == pytest.approx(narrow.errors, rel=1e-8)
+
+
+def test_the_most_parameters_give_numpys_answer():
+    """Their sums are in loops, and the last bit of every set of them is in use."""
+    x = np.linspace(-2, 62, 300)
+    model = lambda x, *p: sum(a / (1 + ((x - k) / p[-1]) ** 2) for k, a in enumerate(p[:-1]))
+    y = np.random.default_rng(0).normal(model(x, *(2 + np.cos(range(62))), 1.0), 0.01)
+    start = np.append(np.ones(62), 0.7)
+    free = tf.fit(model, x, y, start)
+    held = tf.fit(model, x, y, start, bounds={free.names[-1]: (0, 0.9)})
+    J = np.array([model(x, *(free.values + step)).imag * 1e20 for step in 1e-20j * np.eye(63)])
+    assert abs(np.linalg.lstsq(J.T, y - model(x, *free.values))[0] / free.errors).max() < 1e-3
+    assert free.errors == pytest.approx(
+        np.sqrt(np.diag(np.linalg.inv(J @ J.T)) * free.chi_square / 237), rel=1e-2
+    )
+    assert list(np.flatnonzero(held.at_bound)) == [62]

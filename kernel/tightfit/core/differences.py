@@ -32,7 +32,7 @@ from .precision import (
     USUAL_ERROR,
     WORST_ERROR,
 )
-from .sums import erase, finite
+from .sums import erase, everyone, finite
 
 
 @kernel
@@ -154,7 +154,7 @@ def retune(s: State, settings: Settings) -> bool:
         d.narrow[j], d.wide[j] = 0.0, math.inf
     if not settings.traced:  # no graph says which parameters are linear, but they show no bend
         s.axes.linear = straight = straight & ~s.fixed
-        s.axes.amplitudes = straight if straight | s.fixed != (1 << parameters()) - 1 else 0
+        s.axes.amplitudes = straight if straight | s.fixed != everyone() else 0
     if d.blind:
         erase(s.here, d.blind)
     return again
@@ -238,7 +238,7 @@ def central_differences(model: Callable[..., float], x: Array, p: Array, steps: 
 def _differentiate(model: Any, x: Array, p: Array, steps: Array, out: Array) -> None:
     n = len(p)
     if n > MAX_PARAMETERS or len(steps) != n:
-        raise ValueError("p must have at most 32 values, and steps one for each")
+        raise ValueError("p must have at most 63 values, and steps one for each")
     if out.shape[0] != x.shape[-1] or out.shape[1] != n:
         raise ValueError("out must have a row for each point and a column for each parameter")
     values = view(stack(MAX_PARAMETERS), (n,))

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from ..jit.records import Code, Floats, Matrix, Members, Record, Triangle, Vector
+from ..jit.records import Code, Floats, Matrix, Members, Record, Sets, Triangle, Vector
 
 MEMO = 2048  # floats; see `memo`
-MAX_PARAMETERS = 32
+MAX_PARAMETERS = 63  # a set of them is a signed integer
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
 
 
@@ -27,7 +27,7 @@ class Settings(Record):
     upper: Vector  # equal bounds fix a parameter
     default: Vector  # the start, for a model with no guess
     period: Vector  # of each periodic parameter
-    owners: Vector  # for each parameter, the set of amplitudes whose terms it shapes
+    owners: Sets  # for each parameter, the set of amplitudes whose terms it shapes
     tolerance: float
     loss_scale: float
     weight: float  # of every point, if there is no array of weights
@@ -206,13 +206,12 @@ class Region(Record):
 class Progress(Record):
     """Of `stopping`."""
 
-    previous: Vector  # the last step,
-    steady: int  # and whether it was Gauss-Newton's, whole
+    steady: int  # whether the last step was Gauss-Newton's, whole, and taken
     outside: Vector  # the last step to where the model is not finite,
     edge: int  # and whether that is what holds the fit back
     remainder: float  # the distance that the next step should leave
     least: float  # distance, since the cost last fell
-    still: int  # passes since either did
+    still: int  # quarters of a pass since either did. One that gained a little counts as a quarter
     arrived: int
 
 

@@ -109,7 +109,7 @@ def _lenience(s: State) -> float:
 @kernel
 def _reach(s: State, settings: Settings, j: int) -> float:
     """The square of the largest effect that a step may have: a share of the terms that it shapes."""
-    total, owners = 0.0, int(settings.owners[j]) & s.axes.amplitudes
+    total, owners = 0.0, settings.owners[j] & s.axes.amplitudes
     for k in range(parameters()):
         total += s.here.curvature[at(k, k)] * size(s, k) * size(s, k) if has(owners, k) else 0.0
     total = lesser(total, s.here.size)  # terms may cancel

@@ -115,7 +115,7 @@ def refuse(out: Outcome, cause: int) -> None:
     for j in range(parameters()):
         fixed |= (out.errors[j] == 0.0) << j
     out.status, out.cause = Status.UNDETERMINED.value, cause
-    out.blamed = out.undetermined = (1 << parameters()) - 1 & ~fixed
+    out.blamed = out.undetermined = everyone() & ~fixed
     _mark_unknown(out, -1, fixed, True)
 
 

@@ -15,7 +15,7 @@ from numba.np.arrayobj import populate_array
 
 from . import UNCOMPILED, uncompiled
 from .lanes import DOUBLE, INT, LONG
-from .records import Floats, is_record
+from .records import Floats, Sets, is_record
 
 Pointer = Floats  # in annotations
 floats = types.CPointer(types.float64)
@@ -42,7 +42,7 @@ class RecordType(types.Type):
             return RecordType(kind), False
         if kind.__metadata__ == ("pointer",):
             return RecordType(kind.__origin__) if is_record(kind.__origin__) else floats, True
-        return types.CPointer(self.item), False
+        return types.CPointer(types.int64 if kind == Sets else self.item), False
 
 
 @register_model(RecordType)
@@ -70,7 +70,8 @@ def _linked(builder: ir.IRBuilder, name: str) -> ir.Value:
 def _slot(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Value, name: str) -> ir.Value:
     slot = builder.gep(base, [_linked(builder, f"{record.record.__name__}.{name}")], inbounds=True)
     kind, holds = record.field(name)
-    return builder.bitcast(slot, context.get_value_type(kind).as_pointer()) if holds else slot
+    value = context.get_value_type(kind)
+    return builder.bitcast(slot, value.as_pointer() if holds else value)
 
 
 @lower_getattr_generic(RecordType)

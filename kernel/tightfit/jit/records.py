@@ -24,6 +24,7 @@ Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, r
 Matrix = Annotated[Any, "matrix"]
 Floats = Annotated[Any, "pointer"]  # a pointer to floats
 Members = int  # a set of parameters: bit j stands for parameter j
+Sets = Annotated[Any, "sets"]  # a set for each parameter
 Code = int  # the address of a function
 
 
@@ -45,10 +46,10 @@ def dtype(record: Any, parameters: int) -> np.dtype:
         Triangle: (parameters * (parameters + 1) // 2,),
         Matrix: (parameters,) * 2,
     }
-    fields = [
-        (name, dtype(kind, parameters), ())
-        if is_record(kind)
-        else (name, np.float64 if kind is float or kind in shapes else np.int64, shapes.get(kind, ()))
+    kinds: dict[Any, Any] = {float: np.float64, Sets: (np.int64, (parameters,))}
+    kinds |= {kind: (np.float64, shape) for kind, shape in shapes.items()}
+    fields: list[Any] = [
+        (name, dtype(kind, parameters) if is_record(kind) else kinds.get(kind, np.int64))
         for name, kind in record.__annotations__.items()
     ]
     if record.padded:

@@ -103,7 +103,7 @@ class _Record:
         if name not in self._kind.__annotations__:
             raise AttributeError(name)
         kind, offset = self._kind.__annotations__[name], _call.program.sizes[f"{self._kind.__name__}.{name}"]
-        whole = kind is int or getattr(kind, "__metadata__", ()) == ("pointer",)
+        whole = kind in (int, records.Sets) or getattr(kind, "__metadata__", ()) == ("pointer",)
         return _Pointer(self.place + offset * self._item.itemsize, np.int64 if whole else self._item), kind
 
     def __getattr__(self, name: str) -> Any:
@@ -112,7 +112,7 @@ class _Record:
             return slot[0]
         if records.is_record(kind):
             return _Record(slot.place, kind)
-        if slot.item != np.int64:
+        if slot.item != np.int64 or kind == records.Sets:
             return slot
         return _Record(slot[0], kind.__origin__) if records.is_record(kind.__origin__) else _Pointer(slot[0])
 

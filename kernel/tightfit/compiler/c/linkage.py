@@ -9,7 +9,8 @@ from .sources import Sources
 from .tree import INT, POINTER, POSITIONS, REAL, SAMPLES, STATIC, Expression, Kernel, Kind, constant
 
 DATA = {("Problem", "x"): POSITIONS, ("Problem", "y"): SAMPLES}
-LENGTHS = {"vector": "parameters", "triangle": "triangle", "matrix": "square", "workspace": "workspace"}
+LENGTHS = {"vector": "parameters", "sets": "parameters", "triangle": "triangle", "matrix": "square"}
+LENGTHS["workspace"] = "workspace"
 
 
 def literal(value: Any, label: str = "") -> Expression:
