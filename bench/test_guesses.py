@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tightfit as tf
-from ready_cases import MAKERS, TYPICAL, false_alarms, found_at_eight_sigmas, grid, noises_of, outcomes
+from ready_cases import MAKERS, TYPICAL, at_eight_sigmas, false_alarms, grid, noises_of, outcomes
 from timing import batch
 
 POINTS_PER_ROUND, NOISE = 30_000, 0.1
@@ -36,6 +36,8 @@ def test_a_guess_reaches_the_optimum(name, record):
 
 @pytest.mark.parametrize("name", [name for name in TYPICAL if not name.startswith(("line", "polynomial"))])
 def test_features_are_told_from_noise(name, record):
-    alarms, (found, ok) = false_alarms(name, 64, 4000), found_at_eight_sigmas(name, 256, 1000)
-    figures = {"noise: ok": (100 * alarms, None, 2), "8σ: found": (100 * found, 99, None), "8σ: ok": 100 * ok}
+    alarms = max(false_alarms(name, count, 4000) for count in (25, 64))
+    _, ok, undetermined = at_eight_sigmas(name, 256, 1000)
+    figures = {"noise: ok": (100 * alarms, None, 2), "8σ: ok": 100 * ok}
+    figures["8σ: ok or undeterminable"] = 100 * (ok + undetermined), 99, None
     record("Features and noise, %", name, figures)

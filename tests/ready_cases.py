@@ -5,10 +5,12 @@ adds noise of a tenth of the signal (of the weakest part, where there are severa
 """
 
 import inspect
+import re
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import least_squares
 
 import tightfit as tf
 from tightfit import models
@@ -468,12 +470,36 @@ def false_alarms(name, count, traces, **options):
     return tf.Fitter(model_of(name), x, **options).fit_many(3 + noise).ok.mean()
 
 
-def found_at_eight_sigmas(name, count, traces):
-    """The share of traces that are not taken for noise, and of those that are ok."""
-    x, curve, noise = _noise(name, count, traces)
-    floor = np.polyval(np.polyfit(x, curve, 1), x) if "baseline" in name else curve.mean()
+def _rest(name, x, curve):
+    """The nearest curve that lacks the feature, or one of several."""
     if name == "resonator":  # a cable alone is no feature
         cables = np.exp(2j * np.pi * np.linspace(-1, 1, 401)[:, None] * x)
-        floor = max((cable * np.mean(curve / cable) for cable in cables), key=np.linalg.norm)
-    results = tf.Fitter(model_of(name), x).fit_many(8 * curve / np.linalg.norm(curve - floor) + noise)
-    return np.mean(["No feature" not in results[k].message for k in range(traces)]), results.ok.mean()
+        return max((cable * np.mean(curve / cable) for cable in cables), key=np.linalg.norm)
+    truth, names = TYPICAL[name].truth, names_of(name)
+    others = [np.array(names) != each for each in names if re.fullmatch("amplitude[0-9]", each)]
+    misses = [least_squares(lambda p, k=k: model_of(name)(x, *p * k) - curve, truth).fun for k in others]
+    return curve + min(misses, key=np.linalg.norm) if misses else curve.mean()
+
+
+def is_undetermined(name, x, y, starts):
+    """Whether SciPy's best optimum from these starts leaves some parameter free over many times its size."""
+    with np.errstate(all="ignore"):
+        miss = lambda p: (model_of(name)(x, *p) - y).view(float)
+        fits = [least_squares(miss, start, method="lm", ftol=1e-12, max_nfev=2000) for start in starts]
+    best = min(fits, key=lambda fit: fit.cost)
+    return np.linalg.svd(best.jac * abs(starts[0]), compute_uv=False)[-1] < 1 / 30
+
+
+def at_eight_sigmas(name, count, traces):
+    """The shares of traces that are not taken for noise, that are ok, and that no fit could determine.
+
+    Where there are several features, the weakest has 8 sigmas.
+    """
+    x, curve, noise = _noise(name, count, traces)
+    gain = 8 / np.linalg.norm(curve - _rest(name, x, curve))
+    factors = [gain if each.startswith(("amplitude", "offset", "slope")) else 1 for each in names_of(name)]
+    ys, truth = gain * curve + noise, np.multiply(TYPICAL[name].truth, factors)
+    results = tf.Fitter(model_of(name), x).fit_many(ys)
+    found = [k for k in np.flatnonzero(~results.ok) if "No feature" not in results[k].message]
+    hopeless = sum(is_undetermined(name, x, ys[k], [truth, results.values[k]]) for k in found)
+    return results.ok.mean() + len(found) / traces, results.ok.mean(), hopeless / traces

@@ -9,8 +9,10 @@ from ready_cases import (
     SAME_OPTIMUM,
     TESTED,
     TYPICAL,
+    at_eight_sigmas,
     false_alarms,
-    found_at_eight_sigmas,
+    is_undetermined,
+    model_of,
     names_of,
     noises_of,
     outcomes,
@@ -20,6 +22,8 @@ from tightfit.analysis.plots import OFFSCREEN
 
 CASES = 1000
 CONVERGING = {"voigt": 0.85}  # from the truth. The best Voigt for a faint line is often a pure Lorentzian
+# At 8 sigmas their best curve is often a limit: a Lorentzian, a sharp edge, a power law or a Gaussian.
+DETERMINED = {"voigt": 0.75, "step": 0.85, "stretched_exponential": 0.93, "exponential_gaussian": 0.96}
 OTHER_NOISE = {
     3: "poisson",
     4: "huber",
@@ -52,9 +56,64 @@ def test_it_does_so_whatever_the_fit_is_told(name):
 
 @pytest.mark.parametrize("name", [name for name in TYPICAL if not name.startswith(("line", "polynomial"))])
 def test_a_feature_is_told_from_noise(name):
+    assert false_alarms(name, 25, 1000) <= 0.02
     assert false_alarms(name, 64, 1000) <= 0.02
     assert false_alarms(name, 300, 500, sigma=1) <= 0.02
-    assert found_at_eight_sigmas(name, 256, 300)[0] >= 0.99
+    found, ok, undetermined = at_eight_sigmas(name, 256, 300)
+    assert found >= 0.99
+    assert ok + undetermined >= 0.99
+    assert ok >= DETERMINED.get(name, 0.99)
+
+
+@pytest.mark.parametrize("name", DETERMINED)
+def test_scipy_finds_a_strong_feature_determined(name):
+    x, truth = np.linspace(0, 1, 256), np.array(TYPICAL[name].truth)
+    assert not is_undetermined(name, x, model_of(name)(x, *truth) + 0.1 * noise(256), [truth])
+
+
+LONE = {
+    "peaks2": ("gaussian", 1, 0.4, 0.05),
+    "gaussian + lorentzian + line": ("gaussian", 1, 0.4, 0.05),
+    "double_exponential": ("exponential", 1, 0.2),
+    "step + step": ("step", 1, 0.4, 0.03),
+    "sine + sine": ("sine", 1, 5, 0),
+    "sine + exponential": ("sine", 1, 5, 0),
+}
+
+
+@pytest.mark.parametrize("name", LONE)
+def test_a_real_feature_does_not_vouch_for_a_spare_one(name):
+    x, (lone, *values) = np.linspace(0, 1, 100), LONE[name]
+    heights = np.geomspace(5, 5000, 500)[:, None]
+    ys = heights * model_of(lone)(x, *values, 0) + noise((500, 100))
+    assert tf.Fitter(model_of(name), x).fit_many(ys).ok.mean() <= 0.02
+
+
+def test_outliers_are_no_feature():
+    x, rng = np.linspace(0, 1, 100), np.random.default_rng(1)
+    ys = noise((500, 100)) + (rng.uniform(size=(500, 100)) < 0.03) * rng.uniform(30, 1000, (500, 100))
+    fitter = tf.Fitter(models.gaussian, x, loss="huber")
+    assert fitter.fit_many(ys).ok.mean() <= 0.02
+    assert fitter.fit_many(ys + models.gaussian(x, 5, 0.4, 0.05, 0)).ok.mean() >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "seeds"),
+    [("step + step", "huber", 200), ("rabi", "huber", 200)],
+)
+def test_a_tall_feature_is_not_taken_for_outliers(name, kind, seeds):
+    reached = outcomes(name, kind, False, seeds)
+    assert len(reached) > 0.95 * seeds
+    assert np.mean(reached) >= 0.995
+
+
+def test_counts_are_weighed_by_the_curve_when_each_peak_is_judged():
+    x, rng = np.arange(100.0), np.random.default_rng(0)
+    fitter = tf.Fitter(models.peaks(2), x, noise="poisson")
+    share = lambda *truth: fitter.fit_many(rng.poisson(models.peaks(2)(x, *truth), (500, 100))).ok.mean()
+    assert share(5, 30, 4, 5, 70, 4, 0.5) >= 0.99
+    assert share(5, 30, 4, 0, 70, 4, 0.5) <= 0.02
+    assert share(1000, 30, 4, 0, 70, 4, 0.5) <= 0.02
 
 
 def wide_peak_to_one_side(u):

@@ -62,8 +62,12 @@ class Guess(Record):
     weight: float  # of all points
     rate: float  # of sampling, in u
     knee: float  # of Huber's loss,
-    first_knee: float  # that of the baseline alone,
+    flat_knee: float  # that of the baseline alone,
+    first_knee: float  # that at which each candidate's fit begins,
     least_knee: float  # and the least that any fit has reached
+    redescending: int  # whether residuals far beyond the knee count for nothing
+    bold: int  # whether counts all weigh the same, for now
+    proven: int  # whether each part is beyond doubt
     turns: float  # the delay that the bins are rid of
     bins: Floats  # columns of w, y and u that stand in for the data,
     binned: int  # and their length, or 0
@@ -71,6 +75,8 @@ class Guess(Record):
     rise: float  # by this much
     gain: float  # would lower the cost by this much.
     share: float  # It has this much of the weight
+    pooled: float  # 1/weight if the offset is free, else 0
+    here: Equations  # of the last fit
     lower: Vector
     upper: Vector
     given: Vector  # by a partial start, or NaN
@@ -144,10 +150,5 @@ def _bins(parts: Sequence[Any], alone: bool, baseline: int) -> int:
     """How many may stand in for the data. Unlike parts would each want others."""
     kinds = {part.kind for part in parts}
     if kinds == {"peaks"}:
-        skewed = {"tau", "asymmetry"} & set(own_names(parts[0]))
-        return (
-            0
-            if "center_y" in own_names(parts[0]) or (alone and not skewed)
-            else min(BINS["peaks"] * len(parts), 128)
-        )
+        return 0 if "center_y" in own_names(parts[0]) else min(BINS["peaks"] + 16 * (len(parts) - 1), 128)
     return BINS.get(parts[0].kind, 0) if alone or (kinds == {"decays"} and baseline == 1) else 0

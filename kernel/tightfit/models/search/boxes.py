@@ -8,12 +8,12 @@ from math import inf
 from ...core.matrices import has
 from ...core.plugs import channels
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import Lanes, first_lanes, fma, greater, lane, lesser, load, some, sqrt, where
+from ...jit.lanes import Lanes, first_lanes, fma, greater, lane, lesser, load, some, spread, sqrt, where
 from ...jit.memory import Pointer, shifted, stack
 from ...jit.records import WIDTH
 from ..forms import Guess, Window
 from .bins import bin_of, gather
-from .on_lanes import SLIGHT, ladder, least, nearest, whole, within
+from .on_lanes import SLIGHT, ladder, least, nearest, square, whole, within
 from .plugs import baseline, new_window, second, shared, widths
 from .units import allowed, rows, sign_of
 
@@ -37,19 +37,24 @@ def _sums(corner: Pointer, length: int, depth: int) -> Lanes:
 @kernel
 def _lengths(s: Guess, j: int, window: float, count: float) -> tuple[float, float]:
     """In bins, the least and greatest length of a box whose width is parameter j."""
-    scale, longest = BOX * count / window, 0.8 * count
+    scale, longest = BOX * count / window, nearest(0.8 * count - 0.2)
     if j < 0 or not has(widths(), j):
         return 1.0, longest
     shortest = nearest(within(0.8 * scale * allowed(s, j, 0.0), 1.0, longest))
-    return shortest, within(1.2 * scale * allowed(s, j, inf), shortest, greater(longest, shortest))
+    return shortest, nearest(within(1.2 * scale * allowed(s, j, inf), shortest, longest))
 
 
 @kernel
-def _firsts(s: Guess, j: int, middle: float, window: float, count: float, length: float) -> tuple[int, int]:
-    """The range of bins in which a box may begin, if parameter j is to be near its middle."""
+def _middles(s: Guess, j: int, middle: float, window: float, count: float) -> tuple[float, float]:
+    """In bins, the range of a center that is parameter j."""
     low, high = (allowed(s, j, -inf), allowed(s, j, inf)) if j >= 0 else (-inf, inf)
-    first = bin_of(low, middle, window, count) - 0.75 * length
-    last = bin_of(high, middle, window, count) - 0.25 * length
+    return bin_of(low, middle, window, count), bin_of(high, middle, window, count)
+
+
+@kernel
+def _firsts(middles: tuple[float, float], count: float, length: float) -> tuple[int, int]:
+    """The range of bins in which a box may begin, if the center is to be near its middle."""
+    first, last = middles[0] - 0.75 * length, middles[1] - 0.25 * length
     return whole(within(first, 0.0, count)), whole(within(last + 1, 0.0, count - length + 1))
 
 
@@ -65,6 +70,51 @@ def _accumulate(table: Pointer, room: int, stride: int) -> None:
                 table[2 * room + cell] = other = other + table[2 * room + cell]
 
 
+@kernel
+def _room() -> int:
+    return IMAGE_ROOM if second() else ROOM
+
+
+@kernel
+def _gain(s: Guess, corner: Pointer, length: int, depth: int, sign: float) -> tuple[Lanes, Lanes]:
+    """Of eight boxes, as a fraction. If the offset is free, it takes its share."""
+    w, pull = _sums(corner, length, depth), _sums(shifted(corner, _room()), length, depth)
+    power = where(sign * pull >= 0.0, pull * pull, 0.0)
+    if channels() == 2:
+        power += square(_sums(shifted(corner, 2 * _room()), length, depth))
+    return power, fma(w, fma(w, -s.pooled, 1.0), SLIGHT * s.weight)
+
+
+@kernel
+def _richest(s: Guess, table: Pointer, stride: int) -> float:
+    """The greatest gain of one bin. A box gains no more than its bins do, so short ones may be skipped."""
+    gains = spread(0.0)
+    for row in range(stride - 1 if second() else 1):
+        for i in range(0, stride - 1, WIDTH):
+            power, rest = _gain(s, shifted(table, row * stride + i), 1, stride if row else 0, 0.0)
+            gains = where(first_lanes(stride - 1 - i), greater(power / rest, gains), gains)
+    return -least(-gains)
+
+
+@kernel
+def _better(s: Guess, line: Pointer, left: int, right: int, length: int, depth: int, sign: float) -> float:
+    """The first bin of the best of these boxes, or infinity if none gains more than the best so far."""
+    gains, places = spread(s.gain), spread(inf)
+    for i in range(left, right, WIDTH):
+        power, rest = _gain(s, shifted(line, i), length, depth, sign)
+        better = (power > gains * rest) & first_lanes(right - i)
+        if some(better):
+            gains, places = where(better, power / rest, gains), where(better, ladder() + whole(i), places)
+    if not some(gains > s.gain):
+        return inf
+    s.gain = -least(-gains)
+    place = least(where(gains >= s.gain, places, inf))
+    corner = shifted(line, whole(place))
+    s.share = lane(_sums(corner, length, depth), 0) / s.weight
+    s.rise = s.gain / lane(_sums(shifted(corner, _room()), length, depth), 0)
+    return place
+
+
 @outlined
 def _scan(s: Guess, center: int, sign: float, window: Window) -> float:
     """Keep the best box in this window, unless `s.box` is better. Give the cost of the window."""
@@ -72,44 +122,28 @@ def _scan(s: Guess, center: int, sign: float, window: Window) -> float:
     count = within(nearest(sqrt(s.points)), 2.0, SIDE)
     count = count if image else within(lesser(s.points, whole(rows(s))), 2.0, BINS)
     table = stack(IMAGE) if image else stack(COMPLEX) if channels() == 2 else stack(REAL)
-    room, stride = IMAGE_ROOM if image else ROOM, whole(count) + 1
+    room, stride, cells = _room(), whole(count) + 1, count * count if image else count
     cost = gather(s, window, count, True, table, room)
     _accumulate(table, room, stride)
-    pooled = 1 / s.weight if s.lower[baseline()] < s.upper[baseline()] else 0.0  # a free offset's share
-    depth, deepest = _lengths(s, center + 3, window.depth, count) if image else (1.0, 1.0)
-    while depth <= deepest:
-        top, bottom = whole(0), whole(1)
-        if image:
-            top, bottom = _firsts(s, center + 1, window.v, window.depth, count, depth)
-        length, longest = _lengths(s, center + 1 + image, window.length, count)
-        while length <= longest:
-            left, right = _firsts(s, center, window.u, window.length, count, length)
+    richest = _richest(s, table, stride)
+    shallowest, depth = _lengths(s, center + 3, window.depth, count) if image else (1.0, 1.0)
+    shortest, longest = _lengths(s, center + 1 + image, window.length, count)
+    along = _middles(s, center, window.u, window.length, count)
+    up = _middles(s, center + 1, window.v, window.depth, count) if image else along
+    step, rise = window.length / count, window.depth / count
+    while depth >= shallowest:
+        (top, bottom), length = _firsts(up, count, depth) if image else (whole(0), whole(1)), longest
+        while length >= shortest and length * depth * richest > s.gain * (1 - length * depth * (1 / cells)):
+            left, right = _firsts(along, count, length)
             for row in range(top, bottom):
-                across, down = whole(length), whole(depth) * stride if row else 0
-                for i in range(left, right, WIDTH):
-                    corner = shifted(table, (row + whole(depth) - 1) * stride + i)
-                    ws, pulls = _sums(corner, across, down), _sums(shifted(corner, room), across, down)
-                    power = where(sign * pulls >= 0.0, pulls * pulls, 0.0)
-                    if channels() == 2:
-                        others = _sums(shifted(corner, 2 * room), across, down)
-                        power = fma(others, others, power)
-                    rest = fma(ws, fma(ws, -pooled, 1.0), SLIGHT * s.weight)
-                    better = (power > s.gain * rest) & first_lanes(right - i)
-                    if some(better):
-                        gains = where(better, power / rest, 0.0)
-                        k = least(where(gains >= -least(-gains), ladder(), WIDTH - 1.0))
-                        s.gain, s.share = lane(gains, whole(k)), lane(ws, whole(k)) / s.weight
-                        s.rise = s.gain / lane(pulls, whole(k))
-                        box.u, box.length = _span(window.u, window.length, count, whole(i) + k, length)
-                        box.v, box.depth = _span(window.v, window.depth, count, whole(row), depth)
-            length = nearest(1.35 * length + 0.3)
-        depth = nearest(1.35 * depth + 0.3)
+                line = shifted(table, (row + whole(depth) - 1) * stride)
+                k = _better(s, line, left, right, whole(length), whole(depth) * stride if row else 0, sign)
+                if k < count:
+                    box.u, box.length = fma(k + 0.5 * (length - count), step, window.u), length * step
+                    box.v, box.depth = fma(whole(row) + 0.5 * (depth - count), rise, window.v), depth * rise
+            length = nearest(0.74 * length - 0.3)
+        depth = nearest(0.74 * depth - 0.3)
     return cost
-
-
-@kernel
-def _span(middle: float, window: float, count: float, first: float, length: float) -> tuple[float, float]:
-    return fma(first + 0.5 * (length - count), window / count, middle), length * window / count
 
 
 @kernel
@@ -129,6 +163,7 @@ def locate(s: Guess, center: int, sign: float) -> float:
     image, points, window, box = second() != 0, 1.0 * whole(rows(s)), new_window(), s.box
     _frame(box, 0.5, 0.5, 0.5, 0.5)
     s.gain = s.rise = s.share = gain = 0.0
+    s.pooled = 1 / s.weight if s.lower[baseline()] < s.upper[baseline()] else 0.0
     cost = _scan(s, center, sign, _frame(window, 0.5, 1.0, 0.5, 1.0))
     tiles = lesser(points / (SIDE * SIDE if image else 2 * BINS), MOST_TILES)
     tiles = nearest(sqrt(tiles) + 0.3 if image else tiles)

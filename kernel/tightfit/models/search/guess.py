@@ -5,14 +5,15 @@ from math import inf
 from ...core.layout import Problem
 from ...core.matrices import copy, has
 from ...core.plugs import channels, correlated, new_vector, parameters
-from ...jit.kernels import kernel
-from ...jit.lanes import fma, greater, sqrt
+from ...jit.kernels import kernel, outlined
+from ...jit.lanes import fma, lesser, sqrt
 from ...jit.memory import Pointer
-from ...jit.records import Members
 from ..forms import Guess
 from .decays import finish_decay, finish_power
-from .on_lanes import whole
+from .evidence import chances, noise_gain, noise_variance, prominent
+from .peaks import finish_peak
 from .plugs import (
+    akin,
     alone,
     anchored,
     asymmetries,
@@ -21,27 +22,22 @@ from .plugs import (
     delays,
     firsts,
     in_model,
-    linear,
     members,
     new_search,
     new_table,
+    ordered,
     others,
     peaks,
     powers,
-    pulses,
     resonances,
     robust,
-    second,
-    steps,
     waves,
 )
-from .pursuit import several, single
+from .pursuit import seat, several, single
 from .resonances import finish_resonance
-from .squares import FINE, ONCE, ROUGH, choose, measure, propose, refine
-from .units import conversion, leeway, release, survey, tell
-from .waves import band, finish_wave, is_damped
-
-RARITY = 100.0  # noise is to pass once in so many searches
+from .squares import FINE, choose, measure, propose, refine
+from .units import conversion, release, survey, tell
+from .waves import finish_wave
 
 
 @kernel
@@ -59,16 +55,12 @@ def guess(problem: Problem, start: Pointer) -> float:
         refine(s, FINE)
         tell(s, baseline())
         copy(parameters(), s.point, s.flat)
-        s.first_knee = s.knee
+        s.flat_knee = s.knee
     if alone():
         single(s)
     else:
         several(s)
-    sought = peaks() if peaks() else firsts()  # whatever else is in a sum with peaks is their background
-    flat = sought == firsts() and not others() and parameters() == baseline() + 1
-    threshold = _threshold(s, sought)
-    if not (flat or correlated() or _stands_out(s, sought, threshold)):
-        threshold = inf
+    threshold = _least_significance(s)
     _finish(s)
     for j in range(parameters()):
         zero, unit = conversion(s, j)
@@ -95,6 +87,8 @@ def _finish(s: Guess) -> None:
             finish_decay(s, first)
         elif has(powers(), first):
             finish_power(s, first)
+        elif has(peaks(), first):
+            finish_peak(s, first)
         elif has(resonances(), first):
             finish_resonance(s)
     for first in range(baseline(), parameters() if channels() == 1 else 0):  # Horner's scheme, to x = 0
@@ -103,65 +97,42 @@ def _finish(s: Guess) -> None:
 
 
 @kernel
-def _chances(s: Guess, first: int) -> float:
-    """The number of independent tries that the search for a part amounts to. The factors are measured."""
-    searched = False
-    for j in range(baseline()):
-        searched |= has(members(first) & ~linear(), j) and leeway(s, j, -inf, inf) > 0
-    center = first + channels()
-    sites = s.points * leeway(s, center, 0.0, 1.0) * (leeway(s, center + 1, 0.0, 1.0) if second() else 1.0)
-    if not searched:
-        return 1.0
-    if has(waves(), first):
-        low, high = band(s, first)
-        return 2 + (high - low) * (9.0 if is_damped(first) else 3.0)
-    if has(decays() | powers(), first):
-        return 5.0 if has(anchored(), first) else 3.0
-    if has(steps(), first):
-        return 2 + 3 * sqrt(sqrt(sites))
-    if has(peaks(), first):
-        return 2 + sites * (0.5 if members(first) >> center + (4 if second() else 2) == 0 else 2.0)
-    return 2 + sites * (20.0 if has(pulses(), first) else 5.0)
+def _least_significance(s: Guess) -> float:
+    """What the solver's must be: 0 if nothing was sought, and more than any if a part fails by itself.
 
-
-@kernel
-def _stands_out(s: Guess, sought: Members, threshold: float) -> bool:
-    """From a background that is not flat, and so could make a fit significant by itself."""
-    found = new_vector()
-    copy(parameters(), s.point, found)
-    dof, settings = s.points * channels() - whole(parameters()), s.problem.settings
-    s.binned = 0
-    cost = noise = greater(refine(s, ONCE), 0.0)
-    if robust():
-        cost, noise = measure(s)
-    knee = s.knee
-    variance = settings.unit / (s.height * s.height) if settings.absolute else noise / dof
-    if sought == firsts():
-        copy(parameters(), s.flat, s.point)
-    for first in range(baseline()):
-        s.placed &= ~members(first) | delays() if has(sought, first) else -1
-    gain = refine(s, ROUGH if sought == firsts() else FINE) - cost
-    if robust():  # costs compare only at one knee
-        s.knee = knee
-        gain = measure(s)[0] - cost
-    copy(parameters(), found, s.point)
-    return not gain < threshold * threshold * variance
-
-
-@kernel
-def _threshold(s: Guess, sought: Members) -> float:
-    """The significance that noise seldom reaches, or 0 if nothing was sought.
-
-    Twice the logarithm of the likelihood ratio is z² if the noise is known, and dof log(1 + z²/dof) if not.
+    That significance is the gain over a constant, which speaks only for a single part with no outliers.
     """
-    chances = 1.0
+    s.binned, tries = 0, 1.0
     for first in range(baseline()):
-        chances *= _chances(s, first) if has(sought, first) else 1.0
-    root, dof = RARITY * chances, greater(s.points * channels() - whole(parameters()), 1.0)
-    for _ in range(8):
-        root = sqrt(root)
-    ratio = 256 * (root - 1 / root)  # 2 log, as 2 sinh of a 256th of it
-    if not s.problem.settings.absolute:
-        t = ratio / dof
-        ratio *= 1 + t / 2 * (1 + t / 3 * (1 + t / 4 * (1 + t / 3)))
-    return sqrt(ratio) if chances > 1 else 0.0
+        tries *= chances(s, first) if has(firsts(), first) else 1.0
+    if (robust() or delays() or not alone()) and not (s.proven or correlated() or _each_stands_out(s)):
+        return inf
+    return sqrt(noise_gain(s, tries)) if tries > 1 else 0.0
+
+
+@outlined
+def _each_stands_out(s: Guess) -> bool:
+    """Whether each part that was sought gains more than noise would, over the best fit without it.
+
+    In that fit a part of another shape may be the `heir` of its feature.
+    """
+    found, tolerance, stands = new_vector(), lesser(FINE, 0.5 / s.points), True
+    cost = refine(s, tolerance)
+    if alone() and not robust() and prominent(s, cost):
+        return True
+    copy(parameters(), s.point, found)
+    knee = s.knee
+    cost = measure(s, knee)
+    for first in range(baseline()):
+        tries = chances(s, first) if has(firsts(), first) else 1.0
+        for heir in range(baseline() if tries > 1 else 0):
+            if stands and (heir == first or (akin(first, heir) and not ordered())):
+                s.placed = ~(members(first) | members(heir)) | delays()
+                refine(s, tolerance)
+                if heir != first:
+                    seat(s, heir, 0.0)
+                    s.binned = 0
+                    refine(s, tolerance)
+                stands = not measure(s, knee) - cost < noise_gain(s, tries) * noise_variance(s, cost)
+                copy(parameters(), found, s.point)
+    return stands

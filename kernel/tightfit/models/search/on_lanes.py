@@ -1,15 +1,16 @@
 """NumPy's functions as a guess needs them: on lanes, and quick rather than exact. And a few across lanes."""
 
-from math import factorial, log, pi
+from math import factorial, pi
 from typing import Any
 
 import numpy as np
 
 from ...core import elementary
 from ...core.data import pairs
+from ...core.elementary.coefficients import ERFC, SQRT_PI
 from ...core.elementary.format import ROUNDER
 from ...core.precision import SINGLE
-from ...jit.kernels import kernel
+from ...jit.kernels import kernel, outlined
 from ...jit.lanes import (
     Lanes,
     copysign,
@@ -47,7 +48,6 @@ minimum = lesser
 
 whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
 SLIGHT = 1e-5 if SINGLE else 1e-9  # beside 1, and yet well above rounding
-_LN2, _ROOT_PI = log(2), pi**0.5
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(5))
 _COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(6))
 
@@ -99,17 +99,14 @@ def sign(x: Lanes) -> Lanes:
 
 @kernel
 def erfcx(x: Lanes) -> Lanes:
-    """To 1% for x ≥ 0. It has the right value and slope at 0, and the right tail."""
-    return 1.0 / fma(x, 2 / _ROOT_PI, sqrt(fma(square(_ROOT_PI - 2 / _ROOT_PI), x * x, 1.0)))
+    """For x ≥ 0. The core's polynomial is meant for x ≥ ½, but keeps four digits down to 0."""
+    return 1.0 / fma(x, SQRT_PI, polynomial((x - 2.0) / (x + 2.0), ERFC))
 
 
-@kernel
+@outlined
 def voigt_profile(x: Lanes, sigma: float, gamma: float) -> Lanes:
-    """To 1%: the width of Olivero and Longbothum, and the mixture of Thompson, Cox and Hastings."""
-    half = 0.5346 * gamma + sqrt(0.2166 * gamma * gamma + 2 * _LN2 * sigma * sigma)
-    ratio, t = gamma / half, square(x * (1 / half))
-    share = ratio * (1.36603 + ratio * (0.11116 * ratio - 0.47719))
-    return (share / pi / (1.0 + t) + (1 - share) * sqrt(_LN2 / pi) * exp(-_LN2 * t)) * (1 / half)
+    scale = 0.5**0.5 / sigma
+    return elementary.faddeeva(spread(0.0) + x * scale, spread(gamma * scale))[0] * (scale / SQRT_PI)
 
 
 @kernel

@@ -10,9 +10,9 @@ from ...jit.linking import only_if
 from ..forms import Guess
 from .bins import condense
 from .boxes import BOX, locate, other_sign
-from .on_lanes import whole
+from .on_lanes import whole, within
 from .plugs import alone, angles, asymmetries, baseline, lengths, members, places, second, steps, tails
-from .squares import FAIR, FINE, choose, improve, propose, withdraw
+from .squares import FAIR, FINE, FINEST, choose, improve, propose, withdraw
 from .units import allowed, bounded, finest, leeway, sign_of
 
 FILL = 0.72  # the mean height of a peak in its box
@@ -21,11 +21,16 @@ SKEWS = 0.3, 0.9, 2.5
 
 
 @kernel
+def _is_voigt(first: int) -> bool:
+    return members(first) & lengths() & ~tails() == 12 << first
+
+
+@kernel
 def _in_box(s: Guess, first: int, sign: float) -> None:
     locate(s, first + 1, sign if members(first) & asymmetries() else sign_of(s, first, sign))
     box, points = s.box, greater(s.share * s.points, 1.0)
     widening = greater(1 / BOX, 0.6 / (sqrt(points) if second() else points))  # lest it fall between points
-    if members(first) & lengths() & ~tails() == 12 << first:  # a Voigt has two widths to share it
+    if _is_voigt(first):  # two widths share it
         widening *= 0.6
     for j in range(first + 1, baseline()):
         if has(members(first), j):
@@ -42,7 +47,8 @@ def _skew(s: Guess, first: int) -> None:
     """A tail or an asymmetry draws the box away from the center. Only a fit can tell to which side."""
     middle, length, last = s.box.u, s.box.length, first + 3
     withdraw(s, first)
-    condense(s, middle, length)
+    if alone():
+        condense(s, middle, length)
     s.placed |= members(first)
     for side in (1.0, -1.0):
         s.knee = s.first_knee
@@ -57,16 +63,14 @@ def _skew(s: Guess, first: int) -> None:
                     propose(s)
         choose(s)
         improve(s, FINE, 1.0)
-    center, width = s.best[first + 1], s.best[first + 2]
-    for side in (1.0, -1.0):  # a tail that shrank away cannot grow again on the other side
-        if has(tails(), last) and abs(s.best[last]) < 0.3 * width:
-            s.point[first] *= 1.5
-            s.point[first + 1] = allowed(s, first + 1, center - 0.6 * side * width)
-            s.point[first + 2], s.point[last] = (
-                allowed(s, first + 2, 0.7 * width),
-                allowed(s, last, side * width),
-            )
-            improve(s, FINE, 1.0)
+    mean, width = s.best[first + 1] + s.best[last], s.best[first + 2]
+    if has(tails(), last) and abs(s.best[last]) < 0.7 * width:
+        s.binned, s.cost = 0, inf  # no fit can pass through tau = 0, and bins blur the side of a short tail
+        for side in (1.0, -1.0):
+            s.point[first + 1] = allowed(s, first + 1, mean - 0.5 * side * width)
+            s.point[first + 2] = allowed(s, first + 2, 0.9 * width)
+            s.point[last] = allowed(s, last, 0.5 * side * width)
+            improve(s, FINEST, 1.0)
 
 
 @kernel
@@ -109,6 +113,13 @@ def peak(s: Guess, first: int, sign: float) -> float:
     return other
 
 
+@kernel
+def finish_peak(s: Guess, first: int) -> None:
+    """The cost is flat where a Voigt's Gaussian width is 0, so the solver must not begin there."""
+    if _is_voigt(first):
+        s.point[first + 2] = allowed(s, first + 2, greater(s.point[first + 2], 0.4 * s.point[first + 3]))
+
+
 @only_if("form_steps")
 @kernel
 def step(s: Guess, first: int) -> None:
@@ -120,8 +131,10 @@ def step(s: Guess, first: int) -> None:
     for k in range(count if high > low else 1):
         copy(parameters(), s.base, s.point)
         s.point[first + 1] = fma((whole(k) + 0.5) / count, high - low, low)
+        s.point[first + 2] = allowed(s, first + 2, 0.35 / count)
         for j in range(baseline()):
-            if j == first or (has(others, j) and s.point[j + 2] > 0.35 / count):
+            if has(others, j) and s.point[j + 2] > 0.35 / count:
+                s.point[j + 1] = allowed(s, j + 1, within(s.point[j + 1], 0.2, 0.8))
                 s.point[j + 2] = allowed(s, j + 2, 0.35 / count)
         propose(s)
         if others:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.types import int64
 
-from ...core.layout import CAUCHY, HUBER
+from ...core.layout import BINOMIAL, CAUCHY, HUBER, POISSON
 from ...core.matrices import has
 from ...core.plugs import lane_pointer, likelihood, parameters
 from ...jit.kernels import kernel
@@ -43,6 +43,11 @@ new_slopes, new_table = allocator(lane_pointer, "parameters"), allocator(floats,
 @kernel
 def robust() -> bool:
     return likelihood() == HUBER or likelihood() == CAUCHY
+
+
+@kernel
+def counted() -> bool:
+    return likelihood() == POISSON or likelihood() == BINOMIAL
 
 
 @kernel

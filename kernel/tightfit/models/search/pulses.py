@@ -10,7 +10,7 @@ from ...core.data import total
 from ...core.matrices import copy
 from ...core.plugs import parameters
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import copysign, fma, greater, lesser, spread, sqrt, where
+from ...jit.lanes import fma, greater, lesser, spread, sqrt, where
 from ...jit.linking import only_if
 from ...jit.memory import shifted
 from ...jit.records import WIDTH
@@ -19,7 +19,7 @@ from .bins import condense
 from .boxes import locate, other_sign, remains
 from .on_lanes import whole
 from .plugs import members, robust
-from .squares import FAIR, FINE, choose, improve, measure, propose, refine, residual, withdraw
+from .squares import FAIR, ONCE, choose, enter, improve, propose, refine, residual, withdraw
 from .units import allowed, rows, sign_of
 
 AMPLITUDE, CENTER, FREQUENCY, DURATION = range(4)
@@ -27,6 +27,7 @@ LARGEST = 3.7  # area
 # Areas, and the ratio of the Rabi frequency to the deviation that `_moments` gives. They make two rounds.
 AREAS = 0.4, 0.6, 0.72, 0.85, 1.0, 1.2, 1.4, 1.6
 RATIOS = 2.1, 3.2, 1.6, 0.85, 0.96, 1.58, 2.9, 3.0
+ROUNDS = 3  # of the thorough search, at most
 EXPLAINED = 0.2  # the share of the cost that a wrong line leaves at least, unless it is of the wrong cycle
 FAINT = 60.0  # the gain of a whole line, in variances
 HINT, STRUCTURE = 11.0, 17.0  # gains of a box, in variances, that suggest and that show a lobe left over
@@ -54,17 +55,25 @@ def _pulse(s: Guess, first: int, center: float, area: float, duration: float) ->
     p[CENTER] = allowed(s, first + CENTER, center)
     p[FREQUENCY] = allowed(s, first + FREQUENCY, area / allowed(s, first + DURATION, duration))
     p[DURATION] = allowed(s, first + DURATION, area / p[FREQUENCY])
-    s.placed, s.knee = s.placed | members(first), s.first_knee
+    s.placed, s.knee = s.placed | members(first), inf if s.binned else s.first_knee  # bins are clipped
+    s.redescending = 1
     propose(s)
+    s.redescending = 0
 
 
 @kernel
 def _settle(s: Guess, slack: float) -> None:
-    """Fit the best candidate, unless it is behind the answer by more than this."""
-    promising = s.score < s.cost + slack
+    """Fit the best candidate, unless it is behind the answer by more than this.
+
+    With no limit the search is a thorough one. It fits the data, whose fringes and outliers bins would blur.
+    """
+    promising, binned = s.score < s.cost + slack, s.binned
     choose(s)
+    if slack == inf:
+        s.binned, s.knee = 0, s.first_knee
     if promising:
         improve(s, FAIR, 1.0)
+    s.binned = binned
 
 
 @outlined
@@ -109,34 +118,43 @@ def _all_cycles(s: Guess, first: int, middle: float, length: float, points: floa
     _climb(s, first, inf)
 
 
+@kernel
+def _bin(s: Guess, first: int, middle: float, length: float) -> None:
+    """Take the line out, and bin the rest. A robust fit clips at twice its height, to keep its shape."""
+    p = shifted(s.point, first)
+    top = abs(p[AMPLITUDE]) * lesser(pi * p[FREQUENCY] * p[DURATION], 1.0) ** 2
+    s.binned, s.knee = 0, greater(2 * top * sqrt(s.weight / s.points), s.flat_knee)
+    s.first_knee = s.knee
+    withdraw(s, first)
+    s.redescending = 1
+    condense(s, middle, length)
+    s.redescending = 0
+    s.knee = inf if s.binned else s.knee
+
+
 @only_if("form_pulses")
 @kernel
 def rabi(s: Guess, first: int, sign: float) -> float:
     locate(s, first + CENTER, sign_of(s, first, sign))
     middle, length, height, points = s.box.u, s.box.length, s.rise, s.share * s.points
-    p, first_knee, other = shifted(s.point, first), s.first_knee, other_sign(s, first)
-    if robust():  # clip at the height of the line, lest its shape be lost
-        p[CENTER], p[FREQUENCY], p[DURATION] = middle, 0.5 * length, 1 / length
-        s.placed |= members(first)
-        refine(s, FINE)
-        top = abs(p[AMPLITUDE]) * lesser(pi * p[FREQUENCY] * p[DURATION], 1.0) ** 2
-        s.knee = greater(2 * top * sqrt(s.weight / s.points), first_knee)
-        height = copysign(greater(0.7 * top, abs(height)), height)
-        withdraw(s, first)
-    condense(s, middle, length)
-    knee = s.knee
-    s.first_knee = s.knee = inf if s.binned else knee  # bins are clipped already
-    (center, deviation), flat = _moments(s, middle, length, height), measure(s)[1]
-    _first_cycles(s, first, center, deviation, 0.25 * flat)
+    p, other = shifted(s.point, first), other_sign(s, first)
+    p[AMPLITUDE], p[CENTER], p[FREQUENCY], p[DURATION] = height, middle, 0.5 * length, 1 / length
+    _bin(s, first, middle, length)
+    (center, deviation), flat = _moments(s, middle, length, height), refine(s, ONCE)
+    _first_cycles(s, first, center, deviation, inf if robust() else 0.25 * flat)
     faint = (flat - s.cost) * lesser(s.points, whole(rows(s))) < FAINT * s.cost  # its lobes are lost in noise
-    doubt = robust() or faint or remains(s, HINT if s.cost > EXPLAINED * flat else STRUCTURE, 0.0)
-    if doubt:
+    if not (robust() or faint or remains(s, HINT if s.cost > EXPLAINED * flat else STRUCTURE, 0.0)):
+        return 0.0
+    enter(s, 0.0)
+    s.cost = inf
+    _settle(s, inf)
+    for _ in range(ROUNDS):
+        _bin(s, first, middle, length)
         _all_cycles(s, first, middle, length, points, center)
-    if robust():  # bins hide outliers among the other points, so the last word is with the data
-        s.binned, s.knee, s.first_knee, s.least_knee, s.cost = 0, knee, knee, inf, inf
-        improve(s, FINE, 1.0)
-        _first_cycles(s, first, p[CENTER], deviation, inf)
-        s.first_knee = lesser(first_knee, knee)  # and with no heed to outliers
-        _all_cycles(s, first, middle, length, points, center)
-    s.first_knee = first_knee
-    return other if doubt else 0.0
+        s.binned, s.knee = 0, s.least_knee
+        if not remains(s, HINT, 0.0):
+            break
+        center = p[CENTER]  # the line may reach from here to the lobe that is left over
+        middle, length = 0.5 * (s.box.u + center), abs(s.box.u - center) + s.box.length
+        points = length * s.points
+    return other

@@ -14,13 +14,15 @@ from .bins import condense
 from .boxes import BOX, WIDE, remains
 from .canonical import sort
 from .decays import decay, power
-from .on_lanes import SLIGHT
+from .evidence import prominent
+from .on_lanes import SLIGHT, whole
 from .peaks import peak, step
 from .plugs import (
     akin,
     asymmetries,
     baseline,
     common,
+    counted,
     decays,
     firsts,
     members,
@@ -35,14 +37,14 @@ from .plugs import (
     steps,
     tails,
     waves,
-    widths,
 )
 from .pulses import rabi
 from .resonances import resonator
 from .squares import FAIR, FINE, LARGEST_PART, ONCE, ROUGH, improve, refine
-from .units import allowed, bounded, leeway, release, tell
+from .units import allowed, bounded, leeway, release, rows, tell
 from .waves import sine
 
+BOLDNESS = 3.0, 9.0  # factors for the knee
 STRUCTURE = 24.0  # the gain of a box, in variances, that shows something to be left in the residuals
 
 
@@ -78,21 +80,27 @@ def seat(s: Guess, first: int, sign: float) -> float:
 
 
 @kernel
-def _restart(s: Guess) -> None:
+def _restart(s: Guess, boldness: float) -> None:
     copy(parameters(), s.flat, s.point)
-    s.placed, s.knee = 0, s.first_knee
+    s.placed = 0
+    s.knee = s.first_knee = boldness * s.flat_knee
 
 
 @kernel
 def single(s: Guess) -> None:
-    """The solver is quick to fit a plain peak from its box."""
+    """The solver is quick to fit a plain peak from its box. A wide one is also tried with the other sign."""
+    _restart(s, 1.0)
     other = seat(s, 0, 0.0)
+    if other and peaks():
+        s.placed = 0
+        condense(s, s.box.u, s.box.length)
+        s.placed = members(0)
     if other or (peaks() and likelihood() != NORMAL):
         improve(s, FINE, 1.0)
     elif steps() | decays() | waves():
         refine(s, ROUGH)
     if other:
-        _restart(s)
+        _restart(s, 1.0)
         seat(s, 0, other)
         improve(s, FINE, 1.0)
 
@@ -144,28 +152,38 @@ def _split(s: Guess, new: int) -> None:
 
 
 @outlined
-def _pursue(s: Guess, sign: float, split: bool, backwards: bool, tolerance: float) -> None:
-    _restart(s)
+def _pursue(s: Guess, sign: float, split: bool, backwards: bool, boldness: float, tolerance: float) -> None:
+    """A robust fit takes a tall feature for outliers, and a baseline of counts sinks into a deep dip.
+
+    So with some `boldness` the knee is raised by that factor, and counts are not weighed until the end.
+    """
+    _restart(s, boldness)
+    s.bold = 1 if boldness > 1 else 0
     while firsts() & ~s.placed:
         if s.placed or (parameters() > baseline() + 1 and not others()):
             refine(s, FINE if tolerance == FINE else ONCE)
+            s.knee *= boldness
         first = _next(s, backwards)
         seat(s, first, sign)
         _tether(s, first)
         if split and has(peaks(), first) and not second():
             _split(s, first)
+    s.bold = 0
     improve(s, tolerance, 1.001)
 
 
 @outlined
 def _pursue_all(s: Guess) -> None:
     """In several ways. Then seek each part again, now that the others are known."""
-    s.cost = inf
+    s.cost, s.proven = inf, 0
     improve(s, FINE, 1.0)
     for k in range(6 if peaks() else 1):
-        _pursue(s, (0.0, 1.0, -1.0)[k >> 1], k & 1 != 0, False, FINE)
-    if firsts() != peaks():
-        _pursue(s, 0.0, False, True, FINE)
+        _pursue(s, (0.0, 1.0, -1.0)[k >> 1], k & 1 != 0, False, 1.0, FINE)
+    if firsts() != peaks() or tails() | asymmetries():
+        _pursue(s, 0.0, False, True, 1.0, FINE)
+    for k in range(len(BOLDNESS) if robust() else 1 if counted() else 0):
+        _pursue(s, 0.0, False, False, BOLDNESS[k], FINE)
+    s.first_knee = s.flat_knee
     for first in range(baseline() if firsts() != 1 else 0):
         if has(firsts(), first):
             s.placed &= ~members(first)
@@ -174,18 +192,26 @@ def _pursue_all(s: Guess) -> None:
             improve(s, FINE, 1.001)
 
 
-@kernel
+@outlined
 def _doubtful(s: Guess) -> bool:
     """Whether parts may be standing in for each other, or a peak may have been missed."""
-    if firsts() != peaks() or others() | tails() | asymmetries() or second():
-        return firsts() != decays() or others() != 0
-    lowest = inf
+    if robust() or others() or not prominent(s, s.cost):
+        return True
+    if firsts() != peaks() or tails() | asymmetries() or second():
+        return firsts() != decays()
+    lowest, finest = inf, 0.5 / whole(rows(s)) if s.binned else 0.0
     for first in range(baseline()):
         if has(firsts(), first):
             lowest = lesser(abs(s.best[first]), lowest)
-            if s.best[first] * s.best[0] < 0 or (has(widths(), first + 2) and BOX * s.best[first + 2] > WIDE):
+            if s.best[first] * s.best[0] < 0 or not finest < s.best[first + 2] < WIDE / BOX:
                 return True
-    return remains(s, STRUCTURE, 0.0 if robust() else 0.1 * lowest)
+    return remains(s, STRUCTURE, 0.1 * lowest)
+
+
+@kernel
+def _untold() -> int:
+    """How many parameters are first sought freely. A Fano line adds to the level, so the offset is too."""
+    return baseline() + (1 if asymmetries() else 0)
 
 
 @kernel
@@ -200,7 +226,7 @@ def _assign(s: Guess) -> None:
         _pursue_all(s)
     copy(parameters(), s.best, s.point)
     told = False
-    for j in range(baseline()):
+    for j in range(_untold()):
         tell(s, j)
         told |= allowed(s, j, s.best[j]) != s.best[j]
     for first in range(baseline() if told else 0):
@@ -219,14 +245,20 @@ def _assign(s: Guess) -> None:
 @only_if("form_several")
 @kernel
 def several(s: Guess) -> None:
-    """Find the parts as if nothing were said of them, on bins unless that leaves a doubt."""
-    for j in range(baseline()):
+    """Find the parts as if nothing were said of them: on bins, on the data, and then in every way."""
+    for j in range(_untold()):
         if not has(own(), j):
             release(s, j)
     if peaks():
         condense(s, 0.0, 1e3)
-    _pursue(s, 0.0, False, False, ROUGH if peaks() else FAIR)
-    s.binned = 0 if peaks() else s.binned
-    if _doubtful(s):
+    _pursue(s, 0.0, False, False, 1.0, ROUGH if peaks() else FAIR)
+    s.proven = 0 if _doubtful(s) else 1
+    if peaks() and s.binned:
+        s.binned = 0
+        if not s.proven:
+            s.cost = inf
+            improve(s, FINE, 1.0)
+            s.proven = 0 if _doubtful(s) else 1
+    if not s.proven:
         _pursue_all(s)
     _assign(s)

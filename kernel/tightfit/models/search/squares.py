@@ -5,6 +5,7 @@ Both keep to the bounds. With a robust loss they clip the residuals, as Huber's 
 
 from math import inf, tau
 
+from ...core.data import total, weights
 from ...core.matrices import at, backward, copy, factorise, forward, has
 from ...core.plugs import channels, new_vector, parameters
 from ...core.precision import SINGLE, TINY
@@ -20,6 +21,7 @@ from .plugs import (
     anchored,
     angles,
     baseline,
+    counted,
     delays,
     equations_length,
     firsts,
@@ -41,14 +43,16 @@ from .plugs import (
     shared,
     widths,
 )
-from .units import DELAY, finest, read, rows
+from .units import DELAY, finest, read, rows, weigh
 
 LARGEST_PART = 6  # in parameters
 NUDGE = 5e-4 if SINGLE else 1e-7  # of forward differences
 KNEE = 2.1  # times the scatter of clipped residuals, and so about two sigmas
+CAP = 1.5  # in knees: no residual counts for more when fits are compared, so an outlier is no feature
+FEW = 0.15  # counts that are added to each outcome, where the curve gives their mean
 MOST_STEPS, REWEIGHTINGS = 50, 3
 # A fit ends with a step that promises less than this share of the cost.
-ONCE, ROUGH, FAIR, FINE = 1.0, 0.1, 0.03, 0.002
+ONCE, ROUGH, FAIR, FINE, FINEST = 1.0, 0.1, 0.03, 0.002, 1e-5
 
 
 @unrolled
@@ -95,7 +99,12 @@ def _clipped(s: Guess, i: int, channel: int, r: Lanes, w: Lanes) -> Lanes:
         u, v, y, _ = read(s, i, 1 - channel)
         other = y - _curve(s, i, u, v, 0, new_slopes())
         return r * lesser(s.knee / sqrt(0.5 * w * fma(r, r, other * other)), 1.0)
-    return within(r, -s.knee / sqrt(w), s.knee / sqrt(w)) if robust() else r
+    if not robust():
+        return r
+    knee = s.knee / sqrt(w)
+    if pulses() and s.redescending:
+        knee = within(2 * knee - 0.5 * abs(r), 0.0, knee)
+    return within(r, -knee, knee)
 
 
 @kernel
@@ -120,7 +129,7 @@ def _add(s: Guess, i: int, wanted: Members, sums: Equations, slopes: Pointer) ->
             slopes[DELAY] = (-tau if channel else tau) * (u - 0.5) * _curve(s, i, u, 1.0 - v, 0, slopes)
         pull = _clipped(s, i, channel, r, w)
         force = w * pull
-        sums.cost = fma(force, r + r - pull, sums.cost)
+        sums.cost = fma(force, pull if pulses() and s.redescending else r + r - pull, sums.cost)
         if robust():
             sums.scatter = fma(force, pull, sums.scatter)
             if wanted == -1 or _reweighted():
@@ -244,7 +253,7 @@ def withdraw(s: Guess, first: int) -> None:
 @outlined
 def refine(s: Guess, tolerance: float) -> float:
     """Fit the placed parts from `s.point`, and give the cost. A robust fit goes on until its knee settles."""
-    n, here, there, last = parameters(), new_equations(), new_equations(), new_vector()
+    n, here, there, last = parameters(), s.here, new_equations(), new_vector()
     here.cost, damping = inf, 1e-3
     copy(n, s.point, last)
     for _ in range(MOST_STEPS):
@@ -259,7 +268,7 @@ def refine(s: Guess, tolerance: float) -> float:
         else:
             break
         fall = marquardt(s, here, _unplaced(s), damping)
-        done = not fall > (FINE * here.scatter if robust() else tolerance * here.cost)
+        done = not fall > (lesser(tolerance, FINE) * here.scatter if robust() else tolerance * here.cost)
         knee = KNEE * sqrt(here.scatter / (lesser(s.points, whole(rows(s))) * channels())) + TINY**0.5
         if robust() and knee < (0.9 if done else 0.5) * s.knee:
             s.knee, here.cost = knee, inf
@@ -271,11 +280,21 @@ def refine(s: Guess, tolerance: float) -> float:
 
 @shared
 @outlined
-def measure(s: Guess) -> tuple[float, float]:
-    """The cost at `s.point`, and the sum of squares of its clipped residuals."""
-    here = new_equations()
-    _sweep(s, 0, here)
-    return here.cost, here.scatter if robust() else here.cost
+def measure(s: Guess, knee: float) -> float:
+    """The sum of squares at `s.point`, with the residuals clipped a little beyond this knee.
+
+    Counts are weighed at a third of the way from the curve to the data, which is close to their deviance.
+    """
+    cost, i, s.knee = spread(0.0), 0, CAP * knee
+    while i < rows(s):
+        for channel in range(channels()):
+            _, _, r, w = residual(s, i, channel)
+            if counted():
+                w = weigh(weights(s.problem, i), fma(r, -2 / 3, read(s, i, 0)[2]) * s.height, FEW)
+            cost = fma(w * r, r, cost)
+        i += WIDTH
+    s.knee = knee
+    return total(cost)
 
 
 @shared
@@ -288,10 +307,10 @@ def improve(s: Guess, tolerance: float, handicap: float) -> None:
     cost, point = refine(s, tolerance), new_vector()
     copy(parameters(), s.point, point)
     if robust():
-        s.knee = s.least_knee = lesser(s.knee, s.least_knee)
-        cost = measure(s)[1]
+        s.least_knee = lesser(s.knee, s.least_knee)
+        cost = measure(s, s.least_knee)
         copy(parameters(), s.best, s.point)
-        s.cost = measure(s)[1] if s.cost < inf else inf
+        s.cost = measure(s, s.least_knee) if s.cost < inf else inf
     if handicap * cost < s.cost or s.cost == inf:
         s.cost = cost
         copy(parameters(), point, s.best)

@@ -23,6 +23,7 @@ from .plugs import (
     baseline,
     bases,
     bins,
+    counted,
     decays,
     delays,
     in_model,
@@ -67,16 +68,23 @@ def _read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     kept = w > 0.0
     for k in range(min(WIDTH, problem.count - i) if correlated() else 0):  # by the diagonal of the whitener
         w = with_lane(w, k, lane(w, k) * problem.whitener[(i + k) * (problem.count + 1)] ** 2)
-    if likelihood() == POISSON or likelihood() == BINOMIAL:
-        variance = y + 2 * PSEUDO
-        if likelihood() == BINOMIAL:
-            y, variance = y / w, (y + PSEUDO) / (w + 2 * PSEUDO)
-            variance = fma(-variance, variance, variance)
-        w = w if waves() | pulses() else where(kept, w / variance, 0.0)  # it would add harmonics
+    if counted():
+        y = y / w if likelihood() == BINOMIAL else y
+        w = w if waves() | pulses() else weigh(w, y, PSEUDO)  # it would add harmonics
+        w = where(kept, s.weight / s.points, 0.0) if s.bold else w
     u = (load_some(problem.x, i, kept, s.low) - s.low) * (1 / s.span)
     if second():
         v = (load_some(problem.x, problem.count + i, kept, s.low_v) - s.low_v) * (1 / s.span_v)
     return u, v, where(kept, y * (1 / s.height), 0.0), w
+
+
+@kernel
+def weigh(w: Lanes, level: Lanes, pseudo: float) -> Lanes:
+    """The weight of a count with this mean, or of a share of w trials."""
+    if likelihood() == POISSON:
+        return where(w > 0.0, w / (greater(level, 0.0) + 2 * pseudo), 0.0)
+    share = fma(within(level, 0.0, 1.0), w, pseudo) / (w + 2 * pseudo)
+    return w / fma(-share, share, share)
 
 
 @kernel
@@ -88,10 +96,11 @@ def _extent(lows: Lanes, highs: Lanes) -> tuple[float, float]:
 @kernel
 def survey(s: Guess, problem: Problem) -> None:
     """Set the units of the data, and put the baseline at their mean."""
-    s.problem, s.binned, s.placed = problem, 0, 0
+    s.problem = problem
+    s.binned = s.placed = s.redescending = s.proven = s.bold = 0
     s.low = s.low_v = 0.0
     s.span = s.span_v = s.height = 1.0
-    s.knee = s.first_knee = s.least_knee = s.score = s.cost = inf
+    s.knee = s.flat_knee = s.first_knee = s.least_knee = s.score = s.cost = inf
     lows = lows_v = spread(inf)
     highs = highs_v = spread(-inf)
     sums = imaginary = weight = points = heights = spread(0.0)
