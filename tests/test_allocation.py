@@ -72,6 +72,30 @@ for name, model, first, options in [
         per_fit(lambda fits: loop(fits, x, y, first, state, True)),
     ]
     assert result.evaluations == fitter.result(state).evaluations > 1
+
+# What changes from trace to trace, ties and priors, and a tracker.
+fitter = tf.Fitter(decay, x, tied={"tau": "1/rate"}, priors={"a": (0.4, 0.1)}, noise="binomial", trials=100)
+result, trials, held = fitter.fit(y, (0.4, 1, 0.1)), np.full(50, 90.0), {"c": 0.03}
+tracker = tf.Fitter(tf.models.exponential, x, noise="poisson").track()
+tracked, state, update = tracker.update(y), tracker.new_state(), tracker.kernel
+
+@njit
+def follow(fits, x, y, state, wasteful):
+    for _ in range(fits):
+        update(x, y.copy() if wasteful else y, state)
+
+found["inputs"] = [
+    per_fit(repeated(lambda: fitter.fit(y, result, x=x, trials=trials, fixed=held, out=result))),
+    per_fit(repeated(lambda: fitter.fit(y, result, trials=90, out=result))),
+    *[per_fit(repeated(lambda: fitter.fit(y, result, trials=90)))] * 2,
+]
+found["tracker"] = [
+    per_fit(repeated(lambda: tracker.update(y, out=tracked))),
+    per_fit(lambda fits: follow(fits, x, y, state, False)),
+    per_fit(repeated(lambda: tracker.update(y))),
+    per_fit(lambda fits: follow(fits, x, y, state, True)),
+]
+assert result.ok and tracked.ok and tracker.result(state).ok
 print(json.dumps(found))
 """
 

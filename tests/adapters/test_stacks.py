@@ -116,7 +116,7 @@ def test_misuse_is_found_before_computing(stack):
         ({"start": {"tau": stack.time}}, "runs along 'time'"),
         ({"x": T[1:]}, "x has 63 points, but the curves along 'time' have 64"),
         ({"x": "ms"}, "no coordinate 'ms'"),
-        ({"x": stack}, "x has the dimensions"),
+        ({"sigma_x": stack}, "sigma_x has the dimensions"),
         ({"sigma": stack.time[::-1] + 1}, "align"),
         ({"data": stack.rename(bias="value")}, "'value'; rename"),
         ({"data": stack.drop_vars("time")}, "no coordinate 'time'"),

@@ -1,7 +1,7 @@
 """Fit every curve of an xarray stack. One that Dask holds is fitted lazily, chunk by chunk."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,25 +9,12 @@ import numpy as np
 from ..api.fitter import Fitter
 from ..api.once import Model
 from ..core.status import Status
-from ..fitting.parameters import by_name, index, single
+from ..fitting.parameters import by_name, index, items, single
+from ..fitting.weights import NOISE_OF
+from .chunks import OTHER, PARAMETER, PER_POINT, VARIABLES, Role, Task, solved
 
 if TYPE_CHECKING:
     import xarray as xr
-
-PARAMETER, OTHER = "parameter", "other_parameter"
-# The variables of the Dataset: the field of the Result, its dimensions and its type.
-VARIABLES: dict[str, tuple[str, list[str], type]] = {
-    "value": ("values", [PARAMETER], float),
-    "error": ("errors", [PARAMETER], float),
-    "covariance": ("covariance", [PARAMETER, OTHER], float),
-    "at_bound": ("at_bound", [PARAMETER], bool),
-    "chi_square": ("chi_square", [], float),
-    "dof": ("dof", [], np.int64),
-    "p_value": ("p_value", [], float),
-    "evaluations": ("evaluations", [], np.int64),
-    "status": ("status", [], np.int64),
-    "ok": ("ok", [], bool),
-}
 
 
 def fit_stack(
@@ -37,6 +24,7 @@ def fit_stack(
     start: Any = None,
     *,
     x: Any = None,
+    shared: Iterable[str] = (),
     threads: int | None = None,
     **options: Any,
 ) -> "xr.Dataset":
@@ -44,7 +32,8 @@ def fit_stack(
 
     x is an array or a coordinate's name, by default `dim`. Several dimensions, as of an image, are its rows.
     `start` is a sequence, a dict of numbers and DataArrays, or a DataArray with a "parameter" dimension, such
-    as an earlier `value`. The options are those of `Fitter`, and `sigma` may differ between curves.
+    as an earlier `value`. The options are those of `Fitter`. As DataArrays, x, `sigma`, `trials`,
+    `read_variance` and the values in `fixed` may differ between curves. `shared` is as for `fit_many`.
     Points with NaN, as xarray pads with, are left out unless `skip_nan` is false.
     """
     import xarray as xr
@@ -65,15 +54,25 @@ def fit_stack(
 
     options.setdefault("skip_nan", True)
     curve = xr.DataArray(np.zeros([data.sizes[d] for d in dims]), [data[d] for d in dims], dims)
-    own_sigma = isinstance(options.get("sigma"), xr.DataArray) and not {*options["sigma"].dims} <= {*dims}
-    sigma = [options["sigma"].broadcast_like(curve)] if own_sigma else []
-    options = {
-        name: _on(curve, name, 1.0 if own_sigma and name == "sigma" else v) for name, v in options.items()
-    }
+    varies = lambda value: isinstance(value, xr.DataArray) and not {*value.dims} <= {*dims}
+    own: dict[Role, Any] = {("ys", None): data}
+    for name in NOISE_OF.values():
+        if varies(options.get(name)):
+            own[name, None], options[name] = options[name].broadcast_like(curve), 1.0
     rows = dims if x is None else x if isinstance(x, tuple) else [x]
-    rows = [
-        _on(curve, "x", _coordinate(data, row) if x is None or isinstance(row, str) else row) for row in rows
-    ]
+    rows = [_coordinate(data, row) if x is None or isinstance(row, str) else row for row in rows]
+    if any(map(varies, rows)):
+        own |= {
+            ("x", k): (row if isinstance(row, xr.DataArray) else curve.copy(data=row)).broadcast_like(curve)
+            for k, row in enumerate(rows)
+        }
+        rows = [curve.copy(data=np.arange(1.0, curve.size + 1).reshape(curve.shape))] * len(rows)
+    along, fixed = len(own), dict(items("fixed", options.get("fixed"), "{'offset': 0.3}"))
+    options["fixed"] = {name: value for name, value in fixed.items() if not varies(value)}
+    options, rows = (
+        {name: _on(curve, name, v) for name, v in options.items()},
+        [_on(curve, "x", row) for row in rows],
+    )
     labelled = isinstance(start, xr.DataArray) or by_name(start)
     fitter = Fitter(
         model, rows[0] if len(rows) == 1 else tuple(rows), start=None if labelled else start, **options
@@ -83,16 +82,25 @@ def fit_stack(
             f"x has {fitter._problem.count} points, but the curves along {dim!r} have {curve.size}"
         )
     starts = _by_name(fitter.names, start, dims) if labelled else {}
+    own |= {("starts", name): value for name, value in starts.items()}
+    own |= {
+        ("fixed", name): value
+        for name, value in _by_name(
+            fitter.names, {k: v for k, v in fixed.items() if varies(v)}, dims, "fixed"
+        ).items()
+    }
 
-    arrays = [_whole_curves(array, dims) for array in (data, *sigma)]
-    lazy = any(getattr(array, "chunks", None) for array in (*arrays, *starts.values()))
-    task = _FitChunk(fitter, len(dims), tuple(starts), own_sigma, 1 if lazy and threads is None else threads)
+    arrays = [_whole_curves(array, dims) if role[0] in PER_POINT else array for role, array in own.items()]
+    lazy = any(getattr(array, "chunks", None) for array in arrays)
+    shared = (shared,) if isinstance(shared, str) else tuple(shared)
+    task = Task(fitter, len(dims), tuple(own), 1 if lazy and threads is None else threads, shared)
+    if lazy and shared:
+        task = replace(task, solved=solved(task, _chunks(arrays, dims, along)))
     # One array of records costs xarray and Dask far less than an array for each variable.
     records = xr.apply_ufunc(
         task,
         *arrays,
-        *starts.values(),
-        input_core_dims=[dims] * len(arrays) + [[]] * len(starts),
+        input_core_dims=[dims] * along + [[]] * (len(arrays) - along),
         output_dtypes=[task.dtype],
         dask="parallelized",
         keep_attrs="drop_conflicts",
@@ -126,7 +134,7 @@ def _on(curve: "xr.DataArray", name: str, value: Any) -> Any:
     return xr.align(value, curve, join="exact", copy=False)[0].variable.set_dims(curve.sizes).compute().data
 
 
-def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable]) -> dict[str, Any]:
+def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable], what: str = "start") -> dict[str, Any]:
     if hasattr(start, "data_vars") and "value" in start:
         start = start["value"]
     if not by_name(start):
@@ -134,11 +142,13 @@ def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable]) -> dict[s
             raise ValueError(f"a DataArray of starts needs the names in a coordinate {PARAMETER!r}")
         start = {name: start.sel({PARAMETER: name}, drop=True) for name in start[PARAMETER].values.tolist()}
     for name, value in start.items():
-        index(names, name, "start")
+        index(names, name, what)
         if not hasattr(value, "dims") and np.size(value) != 1:
             raise ValueError(f"start[{name!r}] must be a number, or a DataArray with one for each curve")
         if along := {*getattr(value, "dims", ())} & {*dims}:
-            raise ValueError(f"start[{name!r}] runs along {along.pop()!r}, but a curve has only one start")
+            raise ValueError(
+                f"{what}[{name!r}] runs along {along.pop()!r}, but a curve has only one such value"
+            )
     return {
         name: value if hasattr(value, "dims") else single(f"start[{name!r}]", value)
         for name, value in start.items()
@@ -152,37 +162,16 @@ def _whole_curves(array: "xr.DataArray", dims: list[Hashable]) -> "xr.DataArray"
     return array.chunk({d: -1 if d in dims else "auto" for d in array.dims})
 
 
-@dataclass(frozen=True)
-class _FitChunk:
-    """The task for a worker. Its arguments are the data, their sigma if each has its own, and the starts."""
+def _chunks(arrays: list[Any], dims: list[Hashable], along: int) -> list[list[Any]]:
+    """For each chunk, the delayed arguments of a task. The first so many arrays run along the curves."""
+    import xarray as xr
 
-    fitter: Fitter
-    rank: int  # of one curve
-    started: tuple[str, ...]
-    own_sigma: bool
-    threads: int | None
-
-    __name__ = "fit_stack"  # of the tasks in Dask's graph
-
-    @property
-    def dtype(self) -> np.dtype:
-        count = len(self.fitter.names)
-        fields = [(name, dtype, (count,) * len(core)) for name, (_, core, dtype) in VARIABLES.items()]
-        return np.dtype(fields, align=True)
-
-    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
-        split = 1 + self.own_sigma
-        curves = [a.reshape(*a.shape[: -self.rank], self.fitter._problem.count) for a in arrays[:split]]
-        shape = np.broadcast_shapes(*(a.shape[:-1] for a in curves), *map(np.shape, arrays[split:]))
-        ys, *sigma = (np.broadcast_to(a, (*shape, a.shape[-1])) for a in curves)
-        starts = {
-            name: np.broadcast_to(a, shape) if np.ndim(a) else a
-            for name, a in zip(self.started, arrays[split:], strict=True)
-        }
-        results = self.fitter.fit_many(
-            ys, starts or None, sigma=sigma[0] if sigma else None, threads=self.threads
-        )
-        records = np.zeros(shape, self.dtype)
-        for name, (field, _, _) in VARIABLES.items():
-            records[name] = getattr(results, field)
-        return records
+    labelled = [k for k, array in enumerate(arrays) if isinstance(array, xr.DataArray)]
+    aligned = xr.align(*(arrays[k] for k in labelled), join="exact", copy=False)
+    spread = xr.unify_chunks(*(array.chunk() for array in xr.broadcast(*aligned, exclude=dims)))
+    others, columns = [d for d in spread[0].dims if d not in dims], {}
+    for k, array in zip(labelled, spread, strict=True):
+        columns[k] = array.transpose(*others, *dims * (k < along)).data.to_delayed().ravel()
+    return [
+        [columns[k][c] if k in columns else a for k, a in enumerate(arrays)] for c in range(len(columns[0]))
+    ]

@@ -3,7 +3,6 @@
 Working with the root R keeps twice the digits that C does, which nearly perfect correlations need.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..fitting.weights import UNKNOWN
 from .noise import Noise, channels, joined
 
 WEAKEST = 1e-11  # an eigenvalue of the correlations that rounding leaves four digits of
+SETTLED = 1e-9  # two slopes that agree so well need no narrower step
 RUNG = 4.3  # the ratio of successive steps; not a whole number, so that rounding errors do not repeat
 
 
@@ -64,22 +64,34 @@ def unknown_error(value: np.ndarray) -> np.ndarray:
 
 
 def gradient(function: Callable[..., Any], values: np.ndarray, errors: np.ndarray, limits: Limits) -> Any:
-    """∂function/∂p by central differences, a row for each parameter; zeros unless its error is known."""
+    """∂function/∂p by central differences, a row for each parameter; zeros unless its error is known.
+
+    For many fits at once, `values` and `errors` have a further axis, the last of the function's value.
+    """
     with np.errstate(all="ignore"):
         centre = np.asarray(function(values))
         rows = np.zeros((len(values), *centre.shape), centre.dtype)
-        for j in np.flatnonzero(known(errors)):
-            bounds = limits.lower[j], limits.upper[j]
-            rows[j] = _slope(function, values, int(j), errors[j], bounds, centre)
+        for j, (error, *bounds) in enumerate(zip(errors, *limits, strict=True)):
+            if known(error).any():
+                slope = _slope(function, values, j, np.where(known(error), error, 1.0), bounds, centre)
+                rows[j] = np.where(known(error), slope, 0)
     return rows
 
 
 def _slope(
-    function: Callable[..., Any], values: np.ndarray, j: int, error: float, bounds: Any, centre: np.ndarray
+    function: Callable[..., Any],
+    values: np.ndarray,
+    j: int,
+    error: np.ndarray,
+    bounds: Any,
+    centre: np.ndarray,
 ) -> np.ndarray:
-    """From a ladder of steps, the slope that agrees best with that of the step before."""
+    """From a ladder of steps, the slope that agrees best with that of the step before.
 
-    def at(node: float) -> np.ndarray:
+    A fit's own differences cannot serve: they size each step by a whole curve and its noise.
+    """
+
+    def at(node: np.ndarray) -> np.ndarray:
         moved = values.copy()
         moved[j] = node
         try:
@@ -87,18 +99,17 @@ def _slope(
         except (ArithmeticError, ValueError):
             return np.full_like(centre, np.nan)
 
-    size = abs(values[j])
-    room = min(error, bounds[1] - bounds[0])
-    longest, shortest = max(room, 1e-5 * size), max(1e-5 * room, 8 * EPSILON * size)
+    size, room = abs(values[j]), np.minimum(error, bounds[1] - bounds[0])
+    step, shortest = np.maximum(room, 1e-5 * size), np.maximum(1e-5 * room, 8 * EPSILON * size)
     best = previous = np.full_like(centre, np.nan)
     least = np.full(centre.shape, np.inf)
-    for step in np.geomspace(longest, shortest, 1 + math.ceil(math.log(longest / shortest, RUNG))):
+    while (going := RUNG * step >= shortest).any() and not (least < SETTLED).all():
         below, above = np.clip([values[j] - step, values[j] + step], *bounds)
         slope = (at(above) - at(below)) / (above - below)
-        doubt = (abs(slope - previous) + EPSILON * abs(centre) / step) / abs(slope)
-        better = (doubt < least) | (least == np.inf) & np.isfinite(slope)
+        doubt = np.where(going, (abs(slope - previous) + EPSILON * abs(centre) / step) / abs(slope), np.nan)
+        better = (doubt < least) & (least >= SETTLED) | (least == np.inf) & np.isfinite(slope) & going
         best, least = np.where(better, slope, best), np.fmin(doubt, least)
-        previous = slope
+        previous, step = slope, step / RUNG
     return best
 
 

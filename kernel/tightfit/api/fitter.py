@@ -11,7 +11,7 @@ import numpy as np
 
 from ..fitting.batches import run_many
 from ..fitting.calls.plan import Method
-from ..fitting.parameters import by_name
+from ..fitting.parameters import items
 from ..fitting.problem import Problem
 from ..fitting.setup import set_up, settled, with_data, with_start
 from ..fitting.shortcuts import Deferred, Route
@@ -61,6 +61,7 @@ class Fitter:
     def _attach(self, problem: Problem) -> None:
         self._problem, self._length = problem, problem.length
         self._routes: dict[Any, Route] = {}  # by the names of the noise and the fixed values of a call
+        self._latest: list[Route | None] = [None] * 8  # for each set of noise arguments
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -100,23 +101,35 @@ class Fitter:
         """
         if out is not None and not isinstance(out, Result):
             raise TypeError(f"out must be a Result, not {type(out).__name__}")
-        noise = _noise(sigma, trials, read_variance)
-        key = tuple(noise), tuple(fixed.keys()) if by_name(fixed) else ()
-        if (route := self._routes.get(key)) is None or not (key[1] or fixed is None):
-            route = self._routes[key] = Route(varying(self._problem, False, noise, fixed))
+        # Up to the first return, this makes no Python object that is not on a free list.
+        kind = (sigma is not None) + 2 * (trials is not None) + 4 * (read_variance is not None)
+        route = self._latest[kind]
+        if route is None or not route.suits(fixed):
+            route = self._latest[kind] = self._route(_noise(sigma, trials, read_variance), fixed)
         if type(start) is Result and start.names == route.problem.names:
             start = start.values
         buffer = np.empty(self._length) if out is None else out._buffer
-        if not route.attempt(y, start, x, fixed, buffer, *noise.values()):
-            problem = route.problem if x is None and not noise else with_data(route.problem, x, noise)
-            return delivered(fit_once(problem, y, start, fixed), out)
-        if out is not None:
+        done = route.attempt(
+            y, start, x, fixed, buffer, sigma if kind == 1 else trials if kind == 2 else read_variance
+        )
+        if done and out is not None:
             out._source, out._y = route.problem, None
             return out
-        if x is None and not noise:
+        if done and x is None and not kind:
             return Result(route.problem, buffer, y.flatten())
-        arguments = route.problem, own_copy(x), {name: own_copy(value) for name, value in noise.items()}
-        return Result(Deferred(self.names, with_data, arguments), buffer, y.flatten())
+        noise = _noise(own_copy(sigma), own_copy(trials), own_copy(read_variance))
+        if done:
+            return Result(
+                Deferred(self.names, with_data, (route.problem, own_copy(x), noise)), buffer, y.flatten()
+            )
+        problem = route.problem if x is None and not kind else with_data(route.problem, x, noise)
+        return delivered(fit_once(problem, y, start, fixed), out)
+
+    def _route(self, noise: dict[str, Any], fixed: Any) -> Route:
+        key = tuple(noise), frozenset(name for name, _ in items("fixed", fixed, "{'offset': 0.3}"))
+        if key not in self._routes:
+            self._routes[key] = Route(varying(self._problem, False, noise, fixed))
+        return self._routes[key]
 
     def fit_many(
         self,

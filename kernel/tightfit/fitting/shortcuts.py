@@ -18,7 +18,7 @@ from .agreement import identity
 from .problem import Problem
 
 MOST_POINTS, MOST_REMEMBERED = 1 << 13, 256  # beyond that many points, setting up hardly shows
-_NUMBERS = dict.fromkeys([float, int, np.float64, np.int64], float)
+_NUMBERS, _SEQUENCES = {float, int, np.float64, np.int64}, {tuple, list, np.ndarray}
 
 
 class Deferred(NamedTuple):
@@ -89,29 +89,43 @@ def remember(key: Any, model: Model, problem: Problem) -> None:
 
 
 class Route:
-    """The compiled fit of one problem, with the room that each thread needs to call it."""
+    """The compiled fit of one problem, with the room that each thread needs to call it.
+
+    Its loops are counted, since an iterator would take heap memory.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self._room = problem, threading.local()
-        self._places = {problem.names[j]: j for j in problem.limits.held}
+        self.problem, self._room, self._places = problem, threading.local(), problem.limits.held
         self._ungiven = np.full(len(problem.names), layout.UNGIVEN).view(float)
         self._fit = problem.code.builtins.fit if problem.self_contained else None
 
-    def attempt(self, y: Any, start: Any, x: Any, fixed: Any, out: np.ndarray, noise: Any = None) -> int:
+    def suits(self, fixed: Any) -> bool:
+        """Whether it holds just these parameters."""
+        left = len(self._places)
+        if type(fixed) is not dict or len(fixed) != left:
+            return fixed is None and not left
+        while left and self.problem.names[self._places[left - 1]] in fixed:
+            left -= 1
+        return not left
+
+    def attempt(self, y: Any, start: Any, x: Any, fixed: Any, out: np.ndarray, noise: Any) -> int:
         problem, room = self.problem, self._room.__dict__
         if self._fit is None or (x is not None and problem.model.tied):
             return 0
         if not room:
             room.update(scratch=np.zeros(problem.workspace + problem.stride), start=self._ungiven.copy())
-        if fixed is not None or type(start) is tuple or type(start) is list:
-            given, start = self._ungiven if start is None else start, room["start"]
+        if self._places or type(start) is tuple or type(start) is list:
+            given, start, left = self._ungiven if start is None else start, room["start"], len(self._places)
             try:
-                if len(given) != len(start) or type(given) not in (tuple, list, np.ndarray):
+                if type(given) not in _SEQUENCES or len(given) != len(start):
                     return 0
-                start[:] = given
-                for name, j in self._places.items():
-                    start[j] = _NUMBERS[type(fixed[name])](fixed[name])
-            except (TypeError, ValueError, KeyError):
+                start[...] = given
+                while left:
+                    left, j = left - 1, self._places[left - 1]
+                    if type(value := fixed[problem.names[j]]) not in _NUMBERS:
+                        return 0
+                    start[j] = value
+            except (TypeError, ValueError):
                 return 0
         noise = float(noise) if type(noise) in _NUMBERS else noise
         return self._fit(problem.plan, y, start, x, out, room["scratch"], None, noise)
