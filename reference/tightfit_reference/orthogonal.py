@@ -7,46 +7,32 @@ from .differences import Curve
 from .matrices import Vector
 
 Model = Callable[[Vector, Vector], Vector]  # f(x, p) at every x
-GOLDEN = (3 - math.sqrt(5)) / 2
-STRIDE, SECTIONS = 0.05, 45  # in σ_x; and enough to narrow that to 1e-10
+STEP, CLOSE, MOST_STEPS = 1e-3, 1e-7, 100  # the first two in σ_x
 
 
 def distances(model: Model, p: Vector, x: Vector, y: Vector, sigma_x: Vector, sigma_y: Vector) -> Vector:
-    """From each point to the first minimum downhill of it, by golden sections. Its sign is that of y − f."""
+    """From each point to the first minimum downhill of it, by Newton's method. The sign is that of y − f."""
 
-    def residuals(u: Vector) -> Vector:
-        f = model([place + shift * sigma for place, shift, sigma in zip(x, u, sigma_x, strict=True)], p)
+    def residuals(u: Vector, side: float = 0.0) -> Vector:
+        f = model(
+            [place + (shift + side) * sigma for place, shift, sigma in zip(x, u, sigma_x, strict=True)], p
+        )
         return [(value - curve) / sigma for value, curve, sigma in zip(y, f, sigma_y, strict=True)]
 
-    def costs(u: Vector) -> Vector:
-        return [
-            r * r + shift * shift if r == r else math.inf for r, shift in zip(residuals(u), u, strict=True)
-        ]
-
-    zero = [0.0] * len(x)
-    middle, least, here = list(zero), costs(zero), residuals(zero)
-    strides = [
-        STRIDE if up < down else -STRIDE
-        for up, down in zip(costs([1e-6] * len(x)), costs([-1e-6] * len(x)), strict=True)
-    ]
-    walking = True
-    while walking:
-        walking = False
-        for i, cost in enumerate(costs([u + stride for u, stride in zip(middle, strides, strict=True)])):
-            if cost < least[i]:
-                middle[i], least[i], walking = middle[i] + strides[i], cost, True
-    ends = [[u - STRIDE, u + STRIDE] for u in middle]
-    for _ in range(SECTIONS):
-        trials = [
-            u + GOLDEN * (max(pair, key=lambda end: abs(end - u)) - u)
-            for u, pair in zip(middle, ends, strict=True)
-        ]
-        for i, (trial, cost) in enumerate(zip(trials, costs(trials), strict=True)):
-            if cost < least[i]:
-                ends[i][trial < middle[i]], middle[i], least[i] = middle[i], trial, cost
+    u, best, least = [0.0] * len(x), [0.0] * len(x), [math.inf] * len(x)
+    signs = here = residuals(u)
+    for _ in range(MOST_STEPS):
+        for i, (r, up, down) in enumerate(zip(here, residuals(u, STEP), residuals(u, -STEP), strict=True)):
+            if r * r + u[i] * u[i] <= least[i]:
+                slope, bend = (up - down) / (2 * STEP), (up - 2 * r + down) / STEP**2
+                best[i], least[i] = u[i], r * r + u[i] * u[i]
+                u[i] -= (r * slope + u[i]) / max(1 + slope * slope + r * bend, (1 + slope * slope) / 10)
             else:
-                ends[i][trial > middle[i]] = trial
-    return [math.copysign(math.sqrt(cost), r) for cost, r in zip(least, here, strict=True)]
+                u[i] = (u[i] + best[i]) / 2
+        if not any(abs(trial - taken) > CLOSE for trial, taken in zip(u, best, strict=True)):
+            break
+        here = residuals(u)
+    return [math.copysign(math.sqrt(cost), r) for cost, r in zip(least, signs, strict=True)]
 
 
 def seen(model: Model, x: Vector, y: Vector, sigma_x: Vector, sigma_y: Vector) -> Curve:

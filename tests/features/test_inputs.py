@@ -64,9 +64,9 @@ def test_one_bad_pixel_is_that_pixels_status(model):
 
 def test_a_guess_is_told_each_curves_fixed_value():
     x, rng = np.linspace(0, 10, 100), np.random.default_rng(2)
-    ys = rng.normal(tf.models.peaks(2)(x, 2, 3, 0.4, 1, 7, 0.4, 0), 0.02, (2, 100))
+    ys = rng.normal(tf.models.peaks(2)(x, 1.2, 3, 0.3, 1, 7, 0.3, 0), 0.02, (2, 100))
     results = tf.Fitter(tf.models.gaussian, x, sigma=0.1).fit_many(ys, fixed={"center": [3, 7]})
-    assert results.ok.all() and results["amplitude"].value == pytest.approx([1.9, 0.85], abs=0.2)
+    assert results.ok.all() and results["amplitude"].value == pytest.approx([1.1, 0.9], abs=0.2)
 
 
 def test_a_result_is_a_start():

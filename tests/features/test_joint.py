@@ -99,7 +99,7 @@ def test_a_stack_agrees_with_lmfit():
     assert np.sum(results[3].residuals ** 2) * results[3].noise ** 2 == pytest.approx(results.chi_square[3])
     assert results[1:][2].plot() and pickle.loads(pickle.dumps(results))[0].residuals.shape == (24,)
     with pytest.raises(ValueError, match="shares parameters"):
-        results[0].interval("a")
+        results[0].interval("amplitude")
 
 
 def test_intervals_cover():

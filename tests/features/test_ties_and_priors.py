@@ -86,10 +86,10 @@ def test_a_ready_model_keeps_its_guess_and_agrees_with_lmfit():
 
 
 def test_a_prior_tells_the_guess_which_peak_is_meant():
-    x, y = doublet(np.random.default_rng(4), 4)
-    assert tf.fit(tf.models.gaussian, x, y, sigma=0.6, priors={"center": (8.1, 0.2)})[
-        "center"
-    ].value == pytest.approx(8, abs=0.1)
+    x = np.linspace(0, 10, 120)
+    y = np.random.default_rng(4).normal(tf.models.peaks(2)(x, 1.2, 3, 0.3, 1, 8, 0.3, 0), 0.05)
+    result = tf.fit(tf.models.gaussian, x, y, sigma=0.05, priors={"center": (8.1, 0.2)})
+    assert result["center"].value == pytest.approx(8, abs=0.05)
 
 
 def test_an_earlier_result_as_priors_is_a_fit_of_both_days():

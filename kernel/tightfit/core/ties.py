@@ -12,11 +12,11 @@ from ..jit.memory import Pointer, stack
 from ..jit.records import Members
 from .bounds import clip
 from .layout import Outcome, Problem
-from .matrices import has
+from .matrices import copy, dot, has
 from .plugs import call_tie, evaluate, new_hoisted, new_outputs, new_vector, parameters, prepare
 from .sums import finite
 
-ROUNDS = 8
+ROUNDS, CLOSE = 64, 1e-6
 
 
 @kernel
@@ -35,19 +35,38 @@ def tie(constants: Pointer, values: Pointer, j: int, slopes: Pointer) -> float:
 @kernel
 def introduce(problem: Problem, given: Members, start: Pointer) -> None:
     """Start the new parameters where the ties come to what was given or guessed (Kaczmarz's method)."""
-    settings, slopes = problem.settings, new_vector()
+    settings = problem.settings
     known, loose = settings.tied & (-1 if problem.guess else given), settings.introduced & ~given
     for _ in range(ROUNDS):
+        moved = False
         for j in range(parameters()):
-            if has(known, j):
-                miss, square = start[j] - call_tie(problem.tie, problem.tie_constants, start, j, slopes), 0.0
-                for k in range(parameters()):
-                    slopes[k] = slopes[k] if has(loose, k) and settings.lower[k] < settings.upper[k] else 0.0
-                    square = fma(slopes[k], slopes[k], square)
-                for k in range(parameters() if finite(miss / square) else 0):
-                    start[k] = (
-                        clip(settings, k, fma(miss / square, slopes[k], start[k])) if slopes[k] else start[k]
-                    )
+            moved |= has(known, j) and _approach(problem, j, loose, start)
+        if not moved:
+            return
+
+
+@kernel
+def _approach(problem: Problem, j: int, loose: Members, p: Pointer) -> bool:
+    """Newton's shortest step for one tie, halved until it helps. False if none does."""
+    n, settings, slopes, trial, unused = (
+        parameters(),
+        problem.settings,
+        new_vector(),
+        new_vector(),
+        new_vector(),
+    )
+    miss = p[j] - call_tie(problem.tie, problem.tie_constants, p, j, slopes)
+    for k in range(n):
+        slopes[k] = slopes[k] if has(loose, k) and settings.lower[k] < settings.upper[k] else 0.0
+    length = miss / dot(n, slopes, slopes)
+    for _ in range(ROUNDS if finite(length) and abs(miss) > CLOSE * abs(p[j]) else 0):
+        for k in range(n):
+            trial[k] = clip(settings, k, fma(length, slopes[k], p[k])) if slopes[k] else p[k]
+        if abs(p[j] - call_tie(problem.tie, problem.tie_constants, trial, j, unused)) < abs(miss):
+            copy(n, trial, p)
+            return True
+        length *= 0.5
+    return False
 
 
 @only_if("tied")

@@ -89,7 +89,8 @@ def _rise(t: Tracker, out: Outcome, absolute: int) -> float:
     """Of the misfit. With nothing to remember, it is from that of the noise, if that is known."""
     if not t.count:
         return (_misfit(out) - 1.0) * sqrt(2.0 * out.dof) if absolute else 0.0
-    variance = greater(t.scatter, 0.5 / (out.dof + 1.0)) * (1.0 + 1.0 / t.count)
+    least = (1.5 if likelihood() >= HUBER else 0.5) / (out.dof + 1.0)  # a robust scale is less efficient
+    variance = greater(t.scatter, least) * (1.0 + 1.0 / t.count)
     return (_misfit(out) / t.misfit - 1.0) / sqrt(variance)
 
 

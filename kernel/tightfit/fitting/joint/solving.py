@@ -117,7 +117,7 @@ def _fail(outcome: Any, status: Status, cause: Cause) -> None:
 def _write_errors(outcome: Any, information: np.ndarray, priors: Priors | None) -> None:
     if priors:
         information[np.ix_(priors.places, priors.places)] += priors.root.T @ priors.root
-    scale = np.sqrt(information.diagonal())
+    scale = np.sqrt(np.fmax(information.diagonal(), 0))
     if outcome["status"] == Status.CONVERGED and not (scale > 0).all():
         _fail(outcome, Status.UNDETERMINED, Cause.NO_ERROR)
         outcome["blamed"] = outcome["undetermined"] = members(np.flatnonzero(~(scale > 0)).tolist())
