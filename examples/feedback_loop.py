@@ -23,29 +23,22 @@ class Instrument:
         return self.random.normal(dip, NOISE)
 
 
-def plausible(result: tf.Result) -> bool:
-    """`ok` means a local optimum, and noise has those too."""
-    amplitude, center, width, _ = result.values
-    return result.ok and amplitude < -0.25 and abs(center) < 4 * WIDTH and WIDTH / 2 < width < 2 * WIDTH
-
-
 instrument, drive = Instrument(), 5e9
-# Everything is compiled here. The cap on evaluations is a cap on latency.
+# Everything is compiled here. An update makes at most two fits, so the cap bounds its latency.
 fitter = tf.Fitter(tf.models.lorentzian, DETUNINGS, sigma=NOISE, max_evaluations=30)
-result, start = fitter.fit(instrument.sweep(drive)), None
+tracker = fitter.track()
+result = tracker.update(instrument.sweep(drive))
 latencies, misses, rejected = np.empty(SWEEPS), np.empty(SWEEPS), 0
 
 for k in range(SWEEPS):
     trace = instrument.sweep(drive)
     began = time.perf_counter()
-    fitter.fit(trace, start, out=result)  # overwrites the result, and allocates nothing
+    tracker.update(trace, out=result)  # overwrites the result, and allocates nothing
     latencies[k] = time.perf_counter() - began
-    if plausible(result):
+    if result.ok:
         drive += result["center"].value
-        start = result.values  # a warm start, with the dip now under the drive
-        start[1] = 0.0
     else:
-        start, rejected = None, rejected + 1  # hold the drive, and let the model guess afresh
+        rejected += 1  # hold the drive
     misses[k] = drive - instrument.resonance
 
 print(f"The resonance drifted by {(instrument.resonance - 5e9) / WIDTH:.0f} widths.")

@@ -10,8 +10,8 @@ import tightfit as tf
 SWEEPS, WIDTH, NOISE = 20_000, 50e3, 0.02
 DETUNINGS = np.linspace(-5 * WIDTH, 5 * WIDTH, 64)  # Hz from the drive
 
-fitter = tf.Fitter(tf.models.lorentzian, DETUNINGS, sigma=NOISE, max_evaluations=30)
-kernel = fitter.kernel
+tracker = tf.Fitter(tf.models.lorentzian, DETUNINGS, sigma=NOISE, max_evaluations=30).track()
+update = tracker.kernel
 
 
 @njit
@@ -28,24 +28,18 @@ def sweep(resonance, drive, random, trace):
 def track(state, random, sweeps):
     trace, values = np.empty(len(DETUNINGS)), state[:4]  # the state begins with the values
     resonance = drive = 5e9
-    warm, rejected, squares = False, 0, 0.0
+    rejected, squares = 0, 0.0
     for _ in range(sweeps):
         resonance = sweep(resonance, drive, random, trace)
-        values[1] = 0.0  # the dip should be under the drive
-        status = kernel(DETUNINGS, trace, values, state) if warm else kernel(DETUNINGS, trace, None, state)
-        amplitude, center, width, _ = values
-        # Convergence means a local optimum, and noise has those too.
-        plausible = amplitude < -0.25 and abs(center) < 4 * WIDTH and WIDTH / 2 < width < 2 * WIDTH
-        warm = plausible and status == tf.Status.CONVERGED
-        if warm:
-            drive += center
+        if update(DETUNINGS, trace, state) == tf.Status.CONVERGED:
+            drive += values[1]
         else:
             rejected += 1
         squares += (drive - resonance) ** 2
     return resonance - 5e9, np.sqrt(squares / sweeps), rejected
 
 
-state, random = fitter.new_state(), np.random.default_rng(0)
+state, random = tracker.new_state(), np.random.default_rng(0)
 track(state, random, 1)  # numba compiles the loop
 began = time.perf_counter()
 drift, miss, rejected = track(state, random, SWEEPS)
@@ -55,4 +49,4 @@ print(f"The resonance drifted by {drift / WIDTH:.0f} widths.")
 print(f"The drive followed within {miss / WIDTH:.3f} widths rms.")
 print(f"Rejected {rejected} of {SWEEPS} sweeps.")
 print(f"Each turn of the loop, with its simulated sweep: {elapsed / SWEEPS * 1e6:.1f} us")
-print("The last fit:", fitter.result(state), sep="\n")
+print("The last fit:", tracker.result(state), sep="\n")

@@ -12,7 +12,19 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("adapters", "fitting", "loops", "models", "ready-models", "solver")),
+    *(
+        f"docs/{name}.md"
+        for name in (
+            "adapters",
+            "calibration",
+            "migrating",
+            "fitting",
+            "loops",
+            "models",
+            "ready-models",
+            "solver",
+        )
+    ),
 ]
 
 
@@ -23,6 +35,15 @@ def test_the_examples_of_a_page_run_in_order(page):
     for block in blocks:
         if "Client(address)" not in block:  # that one needs a cluster
             exec(block, names)
+
+
+def test_the_tightfit_column_of_the_migration_page_runs():
+    page, names = (ROOT / "docs/migrating.md").read_text("utf-8"), {"p0": (1, 1, 0)}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    cells = [code for row in re.findall(r"\| ([^|]*) \|\n", page) for code in re.findall("`(.*?)`", row)]
+    assert len(cells) > 30
+    for code in cells:
+        exec(f"tf.fit(decay, t, y + 1, p0, {code})" if re.match(r"\w+=", code) else code, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

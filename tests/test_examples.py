@@ -45,3 +45,13 @@ def test_verification_report(run):
     ours, theirs = run("verification_report.py").out.split("SciPy's answer")
     assert "\nVerified." in ours
     assert "\nNOT verified." in theirs
+
+
+def test_qubit_calibration(run):
+    text = run("qubit_calibration.py").out
+    assert figure(text, "Resonator") == pytest.approx(7100.3, abs=0.01)
+    assert figure(text, "Pi pulse") == pytest.approx(40, abs=0.2)
+    assert figure(text, "detuning *") == pytest.approx(-0.62, abs=0.003)
+    assert (
+        figure(text, "Tracked within") < 1.5 and figure(text, "Blank traces") == figure(text, "Refused") > 5
+    )

@@ -146,3 +146,14 @@ def test_a_result_without_data_takes_them():
 def test_misuse_is_named(use, error, message):
     with pytest.raises(error, match=message):
         use(DECAY.fit())
+
+
+def test_an_optimum_with_a_mean_count_of_0_is_verified_in_its_own_errors():
+    x, rng, model = np.linspace(0, 5, 30), np.random.default_rng(0), "a*exp(-x/tau) + c"
+    ys = rng.poisson(30 * np.exp(-2 * x), (6, 30))
+    results = [tf.fit(model, x, y, (20, 1, 1), noise="poisson") for y in ys]
+    checks, first = [tf.verify(result) for result in results], results[0]
+    assert all(checks) and sum("almost 0" in str(check) for check in checks) >= 3
+    assert not tf.verify(
+        model, x, ys[0], first.values + 0.1 * first.errors, first.covariance, noise="poisson"
+    )

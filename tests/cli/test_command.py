@@ -92,6 +92,17 @@ def test_options_are_those_of_the_library(fit, options, keywords):
     assert_same(fit(EXAMPLE, DECAY, options), tf.fit(DECAY, T, Y, **keywords))
 
 
+def test_ties_priors_and_a_saved_result(fit, tmp_path):
+    saved, tied = tmp_path / "fit.json", {"tau": "1/max(rate,0.1)"}
+    first = tf.fit(DECAY, T, Y, sigma=SIGMA, tied=tied, priors={"c": (0.3, 0.01), "a": (2.5, 1)})
+    ties = "--sigma 3 --tie tau=1/max(rate,0.1)"
+    assert_same(fit(EXAMPLE, DECAY, f"{ties} --prior c=0.3:0.01,a=2.5±1 --save {saved}"), first)
+    assert_same(
+        fit(EXAMPLE, DECAY, f"{ties} --prior {saved}"),
+        tf.fit(DECAY, T, Y, sigma=SIGMA, tied=tied, priors=first),
+    )
+
+
 def test_counts(fit):
     trials = 100 + np.arange(41)
     counts = np.random.default_rng(0).binomial(trials, Y / 5)

@@ -16,6 +16,10 @@ from .propagation import known, root_of_covariance
 from .report import Report, Reported, rounded
 
 ALL_DIGITS = 16.0
+AT_EDGE = (
+    "Some mean counts are almost 0. At that edge the likelihood gives no covariance to check the errors "
+    "against: use profile intervals."
+)
 QUADRATIC = 0.1  # the most by which a nominal standard error may be off, for 4.28 to count as holding
 
 
@@ -160,7 +164,12 @@ def verify(
     floor = max(audit.noise.rounding, 1e-140)  # for data that are all 0
     scatter = math.hypot(*at.likelihood.residuals(at.f)) * getattr(at.likelihood, "s", 1.0)
     exact = audit.estimated and scatter <= 10 * floor
-    move = math.hypot(*at.likelihood.whiten(at.f, (beta @ np.array(at.J)).tolist()))
+    weighed, edge = at.f, at.likelihood.off_edge(at.f) != at.f
+    if edge and (own := np.sqrt(abs(np.diag(given)))).max() < math.inf and (own > 1.1 * errors).any():
+        # The weight 1/f of an empty bin has collapsed the reference's errors.
+        weighed, covariance, errors = at.likelihood.off_edge(at.f), given, own
+        notes.append(AT_EDGE)
+    move = math.hypot(*at.likelihood.whiten(weighed, (beta @ np.array(at.J)).tolist()))
     if exact:
         unit = 1e3 * floor / getattr(at.likelihood, "s", 1.0)
         notes.append("The model fits to within rounding, so the errors are only checked to be as small.")
@@ -188,10 +197,7 @@ def verify(
             "A robust loss is not a likelihood, so its shape is not judged; simulate the fit instead."
         )
     rises: Any = np.full((2, len(names), 2), np.nan) if notes else audit.rises(at, covariance)
-    if problems and at.likelihood.off_edge(at.f) != at.f:
-        notes.append(
-            "Some mean counts are almost 0. At that edge no covariance is valid: use profile intervals."
-        )
+    notes += [AT_EDGE] * (edge and bool(problems) and AT_EDGE not in notes)
     with np.errstate(invalid="ignore"):
         agreeing = digits(values, np.array(at.p)), digits(np.sqrt(np.diag(given)), errors)
     return Verification(

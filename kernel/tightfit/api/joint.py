@@ -73,7 +73,7 @@ def fit_shared(
     curves = Curves(problem, shared, stack, threads)
     outcomes = curves.outcomes(solve([curves]).wholes[0]).reshape(*leading, problem.length)
     kept: Any = Stack._make(map(own_copy, stack._replace(starts=None)))
-    return Shared(settled(problem).changed(shared=shared), outcomes, kept)
+    return Shared(settled(problem.variant(shared, lambda: problem.changed(shared=shared))), outcomes, kept)
 
 
 def fit_joint(

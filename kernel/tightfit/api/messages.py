@@ -28,8 +28,8 @@ CAUSES = {
     Cause.NO_MINIMUM: "The observed information is not positive here, so this is no clear optimum. "
     "Try another start, or information='expected'.",
     Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",
-    Cause.NO_FEATURE: "No feature stands out: the best that was found is no more than noise would give. "
-    "If you know where it is, give a start.",
+    Cause.NO_FEATURE: "No feature stands out, or fewer than the model has: the weakest that was found is no "
+    "more than noise would give. Use a model with fewer parts or, if you know where it is, give a start.",
     Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
     "Give {names} a bound there.",
     Cause.WORSE: "This fit is clearly worse than recent ones, so the tracker does not accept it.",

@@ -1,6 +1,7 @@
 """All of a fit but its y and its start, checked and compiled."""
 
 import math
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from .parameters import Limits, members
 from .priors import Priors
 from .ties import Ties
 from .weights import Weights
+
+MOST_VARIANTS = 16
 
 
 class Parts(NamedTuple):
@@ -61,6 +64,7 @@ class Problem:
         "parts",
         "plan",
         "settings",
+        "variants",
         "workspace",
     )
 
@@ -68,6 +72,7 @@ class Problem:
         model, (x, _, _), weights, limits, options, channels = parts[:6]
         self.model, self.limits, self.options, self.count = model, limits, options, x.shape[-1]
         self.parts, self.names, ties, priors = parts, model.names, parts.ties, parts.priors
+        self.variants: dict[Hashable, Problem] = {}
         if len(model.columns) and model.columns.shape[1] != self.count:
             raise ValueError(
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
@@ -188,6 +193,14 @@ class Problem:
 
     def changed(self, **parts: Any) -> "Problem":
         return Problem(self.parts._replace(**parts))
+
+    def variant(self, key: Hashable, make: Callable[[], "Problem"]) -> "Problem":
+        """One that follows from this one and the key. The last few are kept."""
+        if (found := self.variants.get(key)) is None:
+            if len(self.variants) >= MOST_VARIANTS:
+                self.variants.clear()
+            found = self.variants[key] = make()
+        return found
 
     def record(self) -> np.ndarray:
         """A copy of the plan's Problem, with its fields by name. It is valid as long as this object lives."""

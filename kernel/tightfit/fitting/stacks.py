@@ -66,7 +66,9 @@ def varying(problem: Problem, x: bool, noise: Any, fixed: Any) -> Problem:
         raise ValueError(f"{problem.names[j]} is tied, so it cannot be fixed")
     if not (x or noise or held):
         return problem
-    return Problem(parts._replace(limits=parts.limits.holding(held), varied=(*["x"] * x, *noise)))
+    varied = (*["x"] * x, *noise)
+    make = lambda: Problem(parts._replace(limits=parts.limits.holding(held), varied=varied))
+    return problem.variant((varied, frozenset(held)), make)
 
 
 def take_stack(

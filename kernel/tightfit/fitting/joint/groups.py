@@ -48,7 +48,6 @@ class Group(ABC):
 
     def __init__(self, problem: Problem, shared: tuple[int, ...]) -> None:
         self.problem, self.shared, self.variance = problem, shared, 1.0
-        self._held: dict[tuple[str, float], Problem] = {}
 
     @abstractmethod
     def sample(self) -> Stack:
@@ -67,18 +66,18 @@ class Group(ABC):
 
     def held(self, role: str) -> Problem:
         """For one curve, with the shared parameters held at its start. Their priors belong to the whole."""
-        if (role, self.variance) not in self._held:
-            parts, variance = self.problem.parts, self.variance
-            self._held[role, variance] = self.problem.changed(
-                limits=parts.limits.holding(self.shared),
-                weights=parts.weights if self.problem.absolute else parts.weights.scaled(variance),
-                options=parts.options._replace(scale_errors=False),
-                priors=parts.priors
-                and parts.priors.among(set(range(len(parts.model.names))) - set(self.shared)),
-                shared=self.shared,
-                role=role,
-            )
-        return self._held[role, self.variance]
+        return self.problem.variant((role, self.shared, self.variance), lambda: self._held(role))
+
+    def _held(self, role: str) -> Problem:
+        parts, own = self.problem.parts, set(range(len(self.problem.names))) - set(self.shared)
+        return self.problem.changed(
+            limits=parts.limits.holding(self.shared),
+            weights=parts.weights if self.problem.absolute else parts.weights.scaled(self.variance),
+            options=parts.options._replace(scale_errors=False),
+            priors=parts.priors and parts.priors.among(own),
+            shared=self.shared,
+            role=role,
+        )
 
     def join(self, names: Names) -> None:
         """`places` are those of its shared parameters among these; `pick` takes a row to them."""

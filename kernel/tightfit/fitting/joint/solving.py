@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -79,7 +80,8 @@ def solve(groups: Sequence[Group], earlier: Any = None) -> Solution:
         group.join(names)
     limits = _limits(groups, names)
     priors = _priors(groups, len(names)) if earlier is None else priors_of(names, limits, earlier)
-    problem, (values, sought) = reduced(groups, names, limits, priors), first_values(groups, limits)
+    make, (values, sought) = partial(reduced, groups, names, limits, priors), first_values(groups, limits)
+    problem = make() if groups[1:] or earlier is not None else groups[0].problem.variant(names, make)
     survey, passes = Survey(groups, values, priors), 0
     for _ in range(MOST_ROUNDS):
         outcome = descend(problem, groups, values, combined(groups, survey.totals))

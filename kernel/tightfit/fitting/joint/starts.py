@@ -74,7 +74,7 @@ def _or_else(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _costs(group: Group, sample: Stack, rivals: np.ndarray) -> np.ndarray:
     """A row for each rival, and a column for each curve."""
     curves, costs = Curves(group.problem, group.shared, sample, 1), []
-    curves.held = group.held  # type: ignore[method-assign]
+    curves.variance = group.variance
     for values in rivals[:, group.places]:
         curves.afresh(values, "step")
         costs.append(curves.rows[:, group.problem.length].copy())
