@@ -277,6 +277,7 @@ class Noise(Record):
     clear: int  # counts: whether the optimum proved clear of the edge
     priors: float  # how many there are,
     prior_weight: float  # and the variance that puts their χ² in the unit of the cost
+    ordinary: int  # whether errors in x are still left out
     wanted: int  # of a model in Python, by `orthogonal`
     cause: int  # why the data are refused, if they are
 

@@ -14,7 +14,7 @@ from ..jit.linking import only_if
 from ..jit.memory import Pointer, shifted
 from ..jit.records import WIDTH
 from .banded import stride
-from .data import measured, weights
+from .data import measured, total, weights
 from .layout import NOTHING, SLOPES, VALUES, Problem, State
 from .plugs import call_watcher, central, outputs
 from .precision import EPSILON, SLACK
@@ -24,6 +24,7 @@ MOVED, SHIFT, BEST, LEAST, ABOVE, BELOW = range(
     6
 )  # rows: x; u, the best u so far and its cost; f on each side
 MOST_STEPS = 30
+POOR = 9.0  # the χ² of a point, at a start
 CLOSE = 1e-10  # a distance to the foot, squared
 
 
@@ -35,20 +36,52 @@ def _row(problem: Problem, which: int) -> Pointer:
 @only_if("orthogonal")
 @kernel
 def project_points(s: State, problem: Problem) -> None:
+    """A poor start first gets an ordinary fit: with errors in x, even a straight line has false optima."""
+    if not s.noise.ordinary:
+        _find_feet(s, problem)
+        first = s.evaluations == 1 and problem.settings.max_evaluations > 1
+        s.noise.ordinary = first and _cost(problem) > POOR * problem.count
+    if s.noise.ordinary:
+        _clear(problem)
+    if s.noise.ordinary or not problem.source:
+        _look(s, problem, 0.0, SLOPES, problem.table)
+    if not s.noise.ordinary:
+        _rewrite(s, problem)
+
+
+@only_if("orthogonal")
+@kernel
+def review_points(s: State) -> bool:
+    """At an optimum. True if it was that of the ordinary fit."""
+    ordinary, s.noise.ordinary = s.noise.ordinary != 0, 0
+    return ordinary
+
+
+@kernel
+def _cost(problem: Problem) -> float:
+    cost = spread(0.0)
+    for i in range(0, problem.count, WIDTH):
+        cost += where(weights(problem, i) > 0.0, load(_row(problem, LEAST), i), 0.0)
+    return total(cost)
+
+
+@kernel
+def _clear(problem: Problem) -> None:
     for i in range(0, problem.count, WIDTH):
         store(_row(problem, SHIFT), i, spread(0.0))
         store(_row(problem, BEST), i, spread(0.0))
         store(_row(problem, LEAST), i, spread(math.inf))
+
+
+@kernel
+def _find_feet(s: State, problem: Problem) -> None:
+    _clear(problem)
     for step in range(MOST_STEPS):
         _look(s, problem, 1.0, VALUES, _row(problem, ABOVE))
         _look(s, problem, -1.0, VALUES, _row(problem, BELOW))
         _look(s, problem, 0.0, VALUES, problem.table)
-        if step == MOST_STEPS - 1 or not _advance(s, problem, False):
+        if step == MOST_STEPS - 1 or not _advance(s, problem):
             break
-        _advance(s, problem, True)
-    if not problem.source:
-        _look(s, problem, 0.0, SLOPES, problem.table)
-    _rewrite(s, problem)
 
 
 @kernel
@@ -94,7 +127,7 @@ def _local(s: State, problem: Problem, i: int) -> tuple[Lanes, Lanes, Lanes, Lan
 
 
 @outlined
-def _advance(s: State, problem: Problem, taking: bool) -> bool:
+def _advance(s: State, problem: Problem) -> bool:
     """Newton's step for each point, or half the way back if its cost rose. True if any is not at its foot."""
     going = False
     for i in range(0, problem.count, WIDTH):
@@ -107,10 +140,9 @@ def _advance(s: State, problem: Problem, taking: bool) -> bool:
         f = load(problem.table, i) * (SLACK * s.level.epsilon)
         far = step * step * stiffness > fma(w * f, f, CLOSE * (1.0 + where(better, cost, least)))
         going |= some(far)
-        if taking:
-            store(_row(problem, BEST), i, where(better, u, best))
-            store(_row(problem, LEAST), i, where(better, cost, least))
-            store(_row(problem, SHIFT), i, where(far, u + step, load(_row(problem, SHIFT), i)))
+        store(_row(problem, BEST), i, where(better, u, best))
+        store(_row(problem, LEAST), i, where(better, cost, least))
+        store(_row(problem, SHIFT), i, where(far, u + step, load(_row(problem, SHIFT), i)))
     return going
 
 
