@@ -6,7 +6,7 @@ adds noise of a tenth of the signal (of the weakest part, where there are severa
 
 import inspect
 import re
-from functools import partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -328,13 +328,17 @@ def draw(name, seed):
     return x, y, truth, noise
 
 
+_drawn = lru_cache(maxsize=300)(draw)  # each case serves for several kinds of noise
+
+
+@cache
 def names_of(name):
-    return list(inspect.signature(model_of(name)).parameters)[1:]
+    return tuple(inspect.signature(model_of(name)).parameters)[1:]
 
 
 def observe(name, seed, noise):
     """x, y, the truth and the options of a fit, for a kind of noise in NOISES."""
-    x, y, truth, sigma = draw(name, seed)
+    x, y, truth, sigma = _drawn(name, seed)
     rng, names, curve = np.random.default_rng([seed, 1]), names_of(name), model_of(name)(x, *truth)
     wild = rng.uniform(size=len(y)) < 0.03
     jumps = wild * sigma * rng.uniform(30, 1000, len(y)) * rng.choice([-1, 1, 1], len(y))
@@ -348,7 +352,7 @@ def observe(name, seed, noise):
     ratio = np.ptp(curve) / sigma
     floor, rise = (between(rng, 0.5, 50), 2 * ratio**2) if noise == "poisson" else (0.05, 0.9)
     factor = rise / np.ptp(curve)
-    truth *= [
+    truth = truth * [
         factor if each.startswith(("amplitude", "offset", "slope", "curv")) or each == "a" else 1
         for each in names
     ]
@@ -393,7 +397,7 @@ def reaches(name, seed, noise, told):
     limits, start = tell(name, seed, x, truth) if told else ({"fixed": {}}, {})
     if len(limits["fixed"]) == len(truth):
         return None
-    fitter, sigma = tf.Fitter(model_of(name), x, **options, **limits), draw(name, seed)[3]
+    fitter, sigma = tf.Fitter(model_of(name), x, **options, **limits), _drawn(name, seed)[3]
     best, result = fitter.fit(y, truth), fitter.fit(y, start or None)
     if not (best.ok and result.ok):
         return False if best.ok else None

@@ -122,13 +122,8 @@ def linkages(
     alone = len(parts) == 1 and not others and baseline <= 1 + bool(sizes["resonances"])
     bins = 0 if others else _bins(parts, alone, baseline)
     sizes |= {"own": (1 << own) - 1 << len(names), "baseline": first, "offset": offset, "ordered": ordered}
-    sizes |= {
-        "others": others,
-        "alone": alone,
-        "several": bool(parts) and not alone,
-        "bins": bins,
-        "table": 4 * bins + 1,
-    }
+    sizes |= {"others": others, "alone": alone, "several": bool(parts) and not alone}
+    sizes |= {"bins": bins, "table": 4 * bins + 1}
     shapes = "+".join(part.searched for part in parts)
     known = tuple((f"form_{name}", int(size)) for name, size in sizes.items())
     plugs = ("guess", "models.search.guess:guess"), ("shape", shapes and f"models.search.shapes:{shapes}")

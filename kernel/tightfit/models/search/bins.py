@@ -8,8 +8,9 @@ from ...jit.lanes import Lanes, bits, copysign, fma, from_bits, lane, load, some
 from ...jit.memory import Pointer, shifted
 from ...jit.records import WIDTH
 from ..forms import Guess, Window
+from . import form
+from .form import baseline, firsts, new_window, robust, second, shared
 from .on_lanes import nearest, totals, whole, within
-from .plugs import baseline, bins, delays, firsts, new_window, pulses, robust, second, shared
 from .squares import residual
 from .units import DELAY, read, rows
 
@@ -84,13 +85,13 @@ def condense(s: Guess, middle: float, knee: float) -> None:
 
     That is not done once a part is placed. A robust fit keeps its points, since a bin would hide an outlier.
     """
-    if bins() and rows(s) > bins() and not s.placed & firsts() and (pulses() or not robust()):
+    if form.bins() and rows(s) > form.bins() and not s.placed & firsts() and (form.pulses() or not robust()):
         window, table = new_window(), s.bins
         window.u, window.length = middle, knee
-        gather(s, window, 1.0 * whole(bins()), False, table, bins())
-        for i in range(0, bins(), WIDTH):
+        gather(s, window, 1.0 * whole(form.bins()), False, table, form.bins())
+        for i in range(0, form.bins(), WIDTH):
             scale = where(load(table, i) > 0.0, 1.0 / load(table, i), 0.0)
             for k in range(channels() + 1):
-                level, cell = s.point[baseline() + k] if k < channels() else 0.0, (k + 1) * bins() + i
+                level, cell = s.point[baseline() + k] if k < channels() else 0.0, (k + 1) * form.bins() + i
                 store(table, cell, fma(load(table, cell), scale, level))
-        s.binned, s.turns = bins(), s.point[DELAY] if delays() else 0.0
+        s.binned, s.turns = form.bins(), s.point[DELAY] if form.delays() else 0.0

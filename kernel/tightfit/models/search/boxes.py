@@ -12,9 +12,10 @@ from ...jit.lanes import Lanes, first_lanes, fma, greater, lane, lesser, load, s
 from ...jit.memory import Pointer, shifted, stack
 from ...jit.records import WIDTH
 from ..forms import Guess, Window
+from . import form
 from .bins import bin_of, gather
+from .form import baseline, new_window, second, shared
 from .on_lanes import SLIGHT, ladder, least, nearest, square, whole, within
-from .plugs import baseline, new_window, second, shared, widths
 from .units import allowed, rows, sign_of
 
 BINS, SIDE = 128, 16  # of a trace, and to each axis of an image
@@ -38,7 +39,7 @@ def _sums(corner: Pointer, length: int, depth: int) -> Lanes:
 def _lengths(s: Guess, j: int, window: float, count: float) -> tuple[float, float]:
     """In bins, the least and greatest length of a box whose width is parameter j."""
     scale, longest = BOX * count / window, nearest(0.8 * count - 0.2)
-    if j < 0 or not has(widths(), j):
+    if j < 0 or not has(form.widths(), j):
         return 1.0, longest
     shortest = nearest(within(0.8 * scale * allowed(s, j, 0.0), 1.0, longest))
     return shortest, nearest(within(1.2 * scale * allowed(s, j, inf), shortest, longest))

@@ -6,38 +6,27 @@ from ...core.matrices import has
 from ...jit.kernels import kernel
 from ...jit.lanes import fma
 from ...jit.memory import Pointer, shifted
+from . import form
+from .form import akin, baseline, common, members
 from .on_lanes import nearest
-from .plugs import (
-    akin,
-    angles,
-    asymmetries,
-    baseline,
-    common,
-    members,
-    offset,
-    ordered,
-    positive,
-    steps,
-    waves,
-)
 
 
 @kernel
 def canonical(values: Pointer) -> bool:
     """Rewrite the values, and say whether any changed."""
     changed = False
-    for j in range(offset()):
-        if has(waves(), j):
+    for j in range(form.offset()):
+        if has(form.waves(), j):
             changed |= _wave(shifted(values, j))
-        elif has(steps(), j) and values[j + 2] < 0:  # s(−u) = 1 − s(u)
-            values[j], values[offset()] = -values[j], values[offset()] + values[j]
-        elif has(asymmetries(), j + 3):
-            changed |= _fano(shifted(values, j), shifted(values, offset()))
-        elif has(angles(), j):
+        elif has(form.steps(), j) and values[j + 2] < 0:  # s(−u) = 1 − s(u)
+            values[j], values[form.offset()] = -values[j], values[form.offset()] + values[j]
+        elif has(form.asymmetries(), j + 3):
+            changed |= _fano(shifted(values, j), shifted(values, form.offset()))
+        elif has(form.angles(), j):
             changed |= _turned(shifted(values, j - 2))
-        elif has(positive(), j):
+        elif has(form.positive(), j):
             changed |= _positive(values, j)
-    return (ordered() != 0 and sort(values)) | changed
+    return (form.ordered() != 0 and sort(values)) | changed
 
 
 @kernel

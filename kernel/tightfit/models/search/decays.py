@@ -10,10 +10,11 @@ from ...jit.kernels import kernel
 from ...jit.lanes import copysign, greater, lane, lesser, spread
 from ...jit.linking import only_if
 from ..forms import Guess
+from . import form
 from .bins import condense
-from .plugs import anchored, baseline, bases, decays, members
+from .form import baseline, members
 from .squares import ONCE, ROUGH, choose, enter, improve, propose, refine
-from .units import allowed, first_gap
+from .units import allowed, first_gap, put
 
 RUNG = 3.5  # from one time constant to the next
 EXPONENTS = 0.3, 1.0, 2.0, 4.0
@@ -31,12 +32,12 @@ def _climb(s: Guess, first: int, tau: float, longest: float) -> None:
     A decay that is placed has made up for the one that is missing, so it must be free to move.
     """
     tau, longest = allowed(s, first + 1, tau), allowed(s, first + 1, longest)
-    others = s.placed & decays() & ~(1 << first)
+    others = s.placed & form.decays() & ~(1 << first)
     while tau != 0:
         copy(parameters(), s.base, s.point)
         s.point[first + 1], distinct = tau, True
-        if has(anchored(), first):
-            s.point[first + 2] = allowed(s, first + 2, 1.0)
+        if has(form.anchored(), first):
+            put(s, first + 2, 1.0)
         for j in range(baseline()):
             distinct &= not (has(others, j) and 0.7 < tau / s.point[j + 1] < 1.4)
         if not others:
@@ -52,9 +53,9 @@ def _climb(s: Guess, first: int, tau: float, longest: float) -> None:
 @kernel
 def decay(s: Guess, first: int) -> None:
     gap = _gap(s)
-    origin = abs(s.low / s.span) if has(anchored(), first) else 0.0
-    last = decays() & ~s.placed == 1 << first  # a growth that came sooner would stand in for two decays
-    growing = not has(anchored(), first) and (last or allowed(s, first + 1, inf) <= 0)
+    origin = abs(s.low / s.span) if has(form.anchored(), first) else 0.0
+    last = form.decays() & ~s.placed == 1 << first  # a growth that came sooner would stand in for two decays
+    growing = not has(form.anchored(), first) and (last or allowed(s, first + 1, inf) <= 0)
     condense(s, 0.0, 4 * gap)
     s.placed |= members(first)
     _climb(s, first, 1.5 * gap + 0.2 * origin, 1.0 + origin)
@@ -73,7 +74,7 @@ def power(s: Guess, first: int) -> None:
         s.knee = s.first_knee
         if side > 0 or s.low > 0:
             for exponent in EXPONENTS:
-                s.point[first + 1] = allowed(s, first + 1, side * exponent)
+                put(s, first + 1, side * exponent)
                 propose(s)
             choose(s)
             improve(s, ROUGH, 1.0)
@@ -87,7 +88,7 @@ def finish_power(s: Guess, first: int) -> None:
 @kernel
 def finish_decay(s: Guess, first: int) -> None:
     move_origin(s, first, first + 1)
-    if has(bases(), first + 1):
+    if has(form.bases(), first + 1):
         s.point[first + 1] = lane(exp(spread(-1 / (s.span * s.point[first + 1]))), 0) / s.span
 
 

@@ -8,25 +8,13 @@ from ...core.precision import TINY
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ..forms import Guess
+from . import form
+from .form import baseline, firsts, members, second
 from .on_lanes import SLIGHT, whole
-from .plugs import (
-    anchored,
-    baseline,
-    decays,
-    firsts,
-    linear,
-    members,
-    peaks,
-    powers,
-    pulses,
-    second,
-    steps,
-    waves,
-)
 from .units import leeway, rows
 from .waves import band, is_damped
 
-RARITY = 100.0  # noise is to pass once in so many searches
+RARITY = 150.0  # noise is to pass once in so many searches
 PROMINENT = 60.0  # in variances: about twice the gain that noise reaches in any search
 BLUR = 0.01  # how far bins may distort a curve, as a share of its amplitude
 
@@ -36,21 +24,21 @@ def chances(s: Guess, first: int) -> float:
     """The number of independent tries that the search for a part amounts to. The factors are measured."""
     searched = False
     for j in range(baseline()):
-        searched |= has(members(first) & ~linear(), j) and leeway(s, j, -inf, inf) > 0
+        searched |= has(members(first) & ~form.linear(), j) and leeway(s, j, -inf, inf) > 0
     center = first + channels()
     sites = s.points * leeway(s, center, 0.0, 1.0) * (leeway(s, center + 1, 0.0, 1.0) if second() else 1.0)
     if not searched:
         return 1.0
-    if has(waves(), first):
+    if has(form.waves(), first):
         low, high = band(s, first)
         return 2 + (high - low) * (9.0 if is_damped(first) else 3.0)
-    if has(decays() | powers(), first):
-        return 5.0 if has(anchored(), first) else 3.0
-    if has(steps(), first):
+    if has(form.decays() | form.powers(), first):
+        return 5.0 if has(form.anchored(), first) else 3.0
+    if has(form.steps(), first):
         return 2 + 3 * sqrt(sqrt(sites))
-    if has(peaks(), first):
+    if has(form.peaks(), first):
         return 2 + sites * (0.5 if members(first) >> center + (4 if second() else 2) == 0 else 2.0)
-    return 2 + sites * (60.0 if has(pulses(), first) else 5.0)
+    return 2 + sites * (60.0 if has(form.pulses(), first) else 5.0)
 
 
 @kernel
@@ -90,7 +78,7 @@ def prominent(s: Guess, cost: float) -> bool:
     variance += BLUR * BLUR * tallest * tallest * s.weight / whole(rows(s))
     for j in range(baseline()):
         first = j if has(firsts(), j) else first
-        if has(linear(), j):
+        if has(form.linear(), j):
             for k in range(n):
                 axis[k] = 1.0 if k == j else 0.0
             if s.point[j] * s.point[j] > PROMINENT * variance * forward(n, factor, axis):

@@ -9,30 +9,11 @@ from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, lesser, sqrt
 from ...jit.memory import Pointer
 from ..forms import Guess
+from . import form
 from .decays import finish_decay, finish_power
 from .evidence import chances, noise_gain, noise_variance, prominent
+from .form import akin, baseline, firsts, in_model, members, new_search, new_table, robust
 from .peaks import finish_peak
-from .plugs import (
-    akin,
-    alone,
-    anchored,
-    asymmetries,
-    baseline,
-    decays,
-    delays,
-    firsts,
-    in_model,
-    members,
-    new_search,
-    new_table,
-    ordered,
-    others,
-    peaks,
-    powers,
-    resonances,
-    robust,
-    waves,
-)
 from .pursuit import seat, several, single
 from .resonances import finish_resonance
 from .squares import FINE, choose, measure, propose, refine
@@ -45,18 +26,18 @@ def guess(problem: Problem, start: Pointer) -> float:
     s = new_search()
     s.bins = new_table()
     survey(s, problem)
-    if others():
+    if form.others():
         copy(parameters(), s.point, s.base)
         propose(s)
         choose(s)
-    if robust() or others():
-        if asymmetries():
+    if robust() or form.others():
+        if form.asymmetries():
             release(s, baseline())
         refine(s, FINE)
         tell(s, baseline())
         copy(parameters(), s.point, s.flat)
         s.flat_knee = s.knee
-    if alone():
+    if form.alone():
         single(s)
     else:
         several(s)
@@ -81,15 +62,15 @@ def level(problem: Problem, start: Pointer) -> float:
 def _finish(s: Guess) -> None:
     """Go from the parameters of the search to those of the model, but for their units."""
     for first in range(baseline()):
-        if has(waves(), first):
+        if has(form.waves(), first):
             finish_wave(s, first)
-        elif has(decays() & ~anchored(), first):
+        elif has(form.decays() & ~form.anchored(), first):
             finish_decay(s, first)
-        elif has(powers(), first):
+        elif has(form.powers(), first):
             finish_power(s, first)
-        elif has(peaks(), first):
+        elif has(form.peaks(), first):
             finish_peak(s, first)
-        elif has(resonances(), first):
+        elif has(form.resonances(), first):
             finish_resonance(s)
     for first in range(baseline(), parameters() if channels() == 1 else 0):  # Horner's scheme, to x = 0
         for j in range(parameters() - 2, first - 1, -1):
@@ -105,7 +86,8 @@ def _least_significance(s: Guess) -> float:
     s.binned, tries = 0, 1.0
     for first in range(baseline()):
         tries *= chances(s, first) if has(firsts(), first) else 1.0
-    if (robust() or delays() or not alone()) and not (s.proven or correlated() or _each_stands_out(s)):
+    settled = s.proven or correlated() or (form.alone() and not robust() and not form.delays())
+    if not (settled or _each_stands_out(s)):
         return inf
     return sqrt(noise_gain(s, tries)) if tries > 1 else 0.0
 
@@ -118,7 +100,7 @@ def _each_stands_out(s: Guess) -> bool:
     """
     found, tolerance, stands = new_vector(), lesser(FINE, 0.5 / s.points), True
     cost = refine(s, tolerance)
-    if alone() and not robust() and prominent(s, cost):
+    if form.alone() and not robust() and prominent(s, cost):
         return True
     copy(parameters(), s.point, found)
     knee = s.knee
@@ -126,8 +108,8 @@ def _each_stands_out(s: Guess) -> bool:
     for first in range(baseline()):
         tries = chances(s, first) if has(firsts(), first) else 1.0
         for heir in range(baseline() if tries > 1 else 0):
-            if stands and (heir == first or (akin(first, heir) and not ordered())):
-                s.placed = ~(members(first) | members(heir)) | delays()
+            if stands and (heir == first or (akin(first, heir) and not form.ordered())):
+                s.placed = ~(members(first) | members(heir)) | form.delays()
                 refine(s, tolerance)
                 if heir != first:
                     seat(s, heir, 0.0)

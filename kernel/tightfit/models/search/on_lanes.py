@@ -10,41 +10,12 @@ from ...core.data import pairs
 from ...core.elementary.coefficients import ERFC, SQRT_PI
 from ...core.elementary.format import ROUNDER
 from ...core.precision import SINGLE
+from ...jit import lanes
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import (
-    Lanes,
-    copysign,
-    evens,
-    fma,
-    greater,
-    lane,
-    lesser,
-    odds,
-    polynomial,
-    spread,
-    sqrt,
-    where,
-    with_lane,
-)
+from ...jit.lanes import Lanes, copysign, fma, greater, lane, polynomial, spread, with_lane
 from ...jit.records import FOLDS, WIDTH
 
-# What a ready curve may ask of `np`, and of SciPy.
-__all__ = [
-    "cos",
-    "erfcx",
-    "exp",
-    "minimum",
-    "pi",
-    "power",
-    "sign",
-    "sin",
-    "sqrt",
-    "square",
-    "tanh",
-    "voigt_profile",
-    "where",
-]
-minimum = lesser
+minimum, sqrt, where = lanes.lesser, lanes.sqrt, lanes.where  # a ready curve may ask `np` for these too
 
 whole: Any = np.int32  # a 32-bit processor converts and divides these without a library
 SLIGHT = 1e-5 if SINGLE else 1e-9  # beside 1, and yet well above rounding
@@ -71,7 +42,7 @@ def power(x: Lanes, exponent: float) -> Lanes:
 
 @kernel
 def tanh(x: Lanes) -> Lanes:
-    return 1.0 - 2.0 / (1.0 + exp(lesser(x + x, 40.0)))
+    return 1.0 - 2.0 / (1.0 + exp(minimum(x + x, 40.0)))
 
 
 @kernel
@@ -112,7 +83,7 @@ def voigt_profile(x: Lanes, sigma: float, gamma: float) -> Lanes:
 @kernel
 def within(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
     """The nearest number from `low` to `high`. NaN gives `low`."""
-    return lesser(greater(value, low), high)
+    return minimum(greater(value, low), high)
 
 
 @kernel
@@ -141,5 +112,5 @@ def totals(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[float, float, float,
 @kernel
 def least(values: Lanes) -> float:
     for _ in range(FOLDS):
-        values = lesser(evens(values, values), odds(values, values))
+        values = minimum(lanes.evens(values, values), lanes.odds(values, values))
     return lane(values, 0)

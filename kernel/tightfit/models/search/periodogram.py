@@ -58,9 +58,8 @@ def strongest(s: Guess, length: float, low: float, high: float) -> tuple[float, 
         for row in range(0, size, ROW):
             real, imaginary = load(rows, row), load(rows, row + WIDTH)
             frequency = shifts + where(turns < 0.5, turns, turns - 1.0) * (1 / tick)
-            power = where(
-                (frequency >= low) & (frequency <= high), fma(real, real, imaginary * imaginary), 0.0
-            )
+            inside = (frequency >= low) & (frequency <= high)
+            power = where(inside, fma(real, real, imaginary * imaginary), 0.0)
             powers, frequencies = greater(power, powers), where(power > powers, frequency, frequencies)
             digit = 0.5
             while turns >= digit:  # count with the bits reversed
@@ -86,10 +85,8 @@ def _fold(s: Guess, length: float, tick: float, shifts: Lanes, rows: Pointer, si
             row, (cosine, sine) = whole(lane(ticks, k)) * ROW & size - 1, phasor(shifts * lane(u, k))
             real, imaginary = load(rows, row), load(rows, row + WIDTH)
             if channels() == 2:
-                real, imaginary = (
-                    fma(sine, lane(w * other, k), real),
-                    fma(cosine, lane(w * other, k), imaginary),
-                )
+                real = fma(sine, lane(w * other, k), real)
+                imaginary = fma(cosine, lane(w * other, k), imaginary)
             store(rows, row, fma(cosine, lane(pull, k), real))
             store(rows, row + WIDTH, fma(sine, -lane(pull, k), imaginary))
     return total(weight) * total(cost)
@@ -111,8 +108,5 @@ def _transform(rows: Pointer, size: int, count: float) -> None:
                 store(rows, low + WIDTH, b + d)
                 store(rows, high, fma(a - c, real, (d - b) * imaginary))
                 store(rows, high + WIDTH, fma(b - d, real, (a - c) * imaginary))
-            real, imaginary = (
-                real * across - imaginary * up,
-                real * up + imaginary * across,
-            )
+            real, imaginary = real * across - imaginary * up, real * up + imaginary * across
         half, count = half >> 1, 0.5 * count

@@ -17,8 +17,8 @@ from ...jit.records import WIDTH
 from ..forms import Guess
 from .bins import condense
 from .boxes import locate, other_sign, remains
+from .form import members, robust
 from .on_lanes import whole
-from .plugs import members, robust
 from .squares import FAIR, ONCE, choose, enter, improve, propose, refine, residual, withdraw
 from .units import allowed, rows, sign_of
 

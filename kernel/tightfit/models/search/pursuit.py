@@ -10,38 +10,19 @@ from ...jit.lanes import copysign, lesser
 from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
 from ..forms import Guess
+from . import form
 from .bins import condense
 from .boxes import BOX, WIDE, remains
 from .canonical import sort
 from .decays import decay, power
 from .evidence import prominent
+from .form import akin, baseline, common, counted, firsts, members, robust, second, shared
 from .on_lanes import SLIGHT, whole
 from .peaks import peak, step
-from .plugs import (
-    akin,
-    asymmetries,
-    baseline,
-    common,
-    counted,
-    decays,
-    firsts,
-    members,
-    others,
-    own,
-    peaks,
-    powers,
-    pulses,
-    robust,
-    second,
-    shared,
-    steps,
-    tails,
-    waves,
-)
 from .pulses import rabi
 from .resonances import resonator
 from .squares import FAIR, FINE, LARGEST_PART, ONCE, ROUGH, improve, refine
-from .units import allowed, bounded, leeway, release, rows, tell
+from .units import allowed, bounded, leeway, put, release, rows, tell
 from .waves import sine
 
 BOLDNESS = 3.0, 9.0  # factors for the knee
@@ -60,17 +41,17 @@ def seat(s: Guess, first: int, sign: float) -> float:
         best[j], s.base[j] = s.best[j], s.flat[j] if has(members(first), j) else s.point[j]
         s.point[j] = s.chosen[j] = s.base[j]
     s.cost = inf
-    if has(peaks(), first):
+    if has(form.peaks(), first):
         other = peak(s, first, sign)
-    elif has(steps(), first):
+    elif has(form.steps(), first):
         step(s, first)
-    elif has(pulses(), first):
+    elif has(form.pulses(), first):
         other = rabi(s, first, sign)
-    elif has(decays(), first):
+    elif has(form.decays(), first):
         decay(s, first)
-    elif has(powers(), first):
+    elif has(form.powers(), first):
         power(s, first)
-    elif has(waves(), first):
+    elif has(form.waves(), first):
         sine(s, first)
     else:
         resonator(s)
@@ -91,13 +72,13 @@ def single(s: Guess) -> None:
     """The solver is quick to fit a plain peak from its box. A wide one is also tried with the other sign."""
     _restart(s, 1.0)
     other = seat(s, 0, 0.0)
-    if other and peaks():
+    if other and form.peaks():
         s.placed = 0
         condense(s, s.box.u, s.box.length)
         s.placed = members(0)
-    if other or (peaks() and likelihood() != NORMAL):
+    if other or (form.peaks() and likelihood() != NORMAL):
         improve(s, FINE, 1.0)
-    elif steps() | decays() | waves():
+    elif form.steps() | form.decays() | form.waves():
         refine(s, ROUGH)
     if other:
         _restart(s, 1.0)
@@ -109,7 +90,7 @@ def single(s: Guess) -> None:
 def _tether(s: Guess, first: int) -> None:
     """The center of a peak that has a start may move a little, so as to leave no false peaks behind."""
     center = first + 1
-    if has(peaks(), first) and not second() and s.given[center] == s.given[center]:
+    if has(form.peaks(), first) and not second() and s.given[center] == s.given[center]:
         s.lower[center] = s.given[center] - 1.5 * s.point[center + 1]
         s.upper[center] = s.given[center] + 1.5 * s.point[center + 1]
 
@@ -120,9 +101,10 @@ def _next(s: Guess, backwards: bool) -> int:
     found, lowest = 0, inf
     for first in range(baseline()):
         if has(firsts() & ~s.placed, first):
-            rank = leeway(s, first + 1, -1.0, 2.0) + (4.0 if has(peaks(), first) else 0.0) + SLIGHT * first
-            if (-rank if backwards else rank) < lowest or has(s.placed, found):
-                found, lowest = first, -rank if backwards else rank
+            late = 4.0 if has(form.peaks(), first) else 0.0
+            rank = (leeway(s, first + 1, -1.0, 2.0) + late + SLIGHT * first) * (-1.0 if backwards else 1.0)
+            if rank < lowest or has(s.placed, found):
+                found, lowest = first, rank
     return found
 
 
@@ -132,16 +114,16 @@ def _move(s: Guess, first: int, other: int, point: Pointer) -> None:
     s.point[first] = bounded(s, first, point[other])
     for k in range(1, LARGEST_PART):
         if common(first, other, k):
-            s.point[first + k] = allowed(s, first + k, point[other + k])
+            put(s, first + k, point[other + k])
     _tether(s, first)
 
 
 @kernel
 def _split(s: Guess, new: int) -> None:
     """If the new peak is on the flank of another, take that one for a blend of two, and share it out."""
-    p, half = s.point, new_vector()
+    p, half, olds = s.point, new_vector(), s.placed & form.peaks() & ~members(new)
     for old in range(baseline()):
-        if old != new and has(s.placed & peaks(), old) and abs(p[new + 1] - p[old + 1]) < 2.5 * p[old + 2]:
+        if has(olds, old) and abs(p[new + 1] - p[old + 1]) < 2.5 * p[old + 2]:
             copy(parameters(), p, half)
             side, own = copysign(0.7 * p[old + 2], p[new + 1] - p[old + 1]), shifted(half, old)
             own[1], own[2] = own[1] + side, 0.5 * own[2]
@@ -160,13 +142,13 @@ def _pursue(s: Guess, sign: float, split: bool, backwards: bool, boldness: float
     _restart(s, boldness)
     s.bold = 1 if boldness > 1 else 0
     while firsts() & ~s.placed:
-        if s.placed or (parameters() > baseline() + 1 and not others()):
+        if s.placed or (parameters() > baseline() + 1 and not form.others()):
             refine(s, FINE if tolerance == FINE else ONCE)
             s.knee *= boldness
         first = _next(s, backwards)
         seat(s, first, sign)
         _tether(s, first)
-        if split and has(peaks(), first) and not second():
+        if split and has(form.peaks(), first) and not second():
             _split(s, first)
     s.bold = 0
     improve(s, tolerance, 1.001)
@@ -177,9 +159,9 @@ def _pursue_all(s: Guess) -> None:
     """In several ways. Then seek each part again, now that the others are known."""
     s.cost, s.proven = inf, 0
     improve(s, FINE, 1.0)
-    for k in range(6 if peaks() else 1):
+    for k in range(6 if form.peaks() else 1):
         _pursue(s, (0.0, 1.0, -1.0)[k >> 1], k & 1 != 0, False, 1.0, FINE)
-    if firsts() != peaks() or tails() | asymmetries():
+    if firsts() != form.peaks() or form.skews():
         _pursue(s, 0.0, False, True, 1.0, FINE)
     for k in range(len(BOLDNESS) if robust() else 1 if counted() else 0):
         _pursue(s, 0.0, False, False, BOLDNESS[k], FINE)
@@ -192,13 +174,13 @@ def _pursue_all(s: Guess) -> None:
             improve(s, FINE, 1.001)
 
 
-@outlined
+@kernel
 def _doubtful(s: Guess) -> bool:
     """Whether parts may be standing in for each other, or a peak may have been missed."""
-    if robust() or others() or not prominent(s, s.cost):
+    if robust() or form.others() or not prominent(s, s.cost):
         return True
-    if firsts() != peaks() or tails() | asymmetries() or second():
-        return firsts() != decays()
+    if firsts() != form.peaks() or form.skews() or second():
+        return firsts() != form.decays()
     lowest, finest = inf, 0.5 / whole(rows(s)) if s.binned else 0.0
     for first in range(baseline()):
         if has(firsts(), first):
@@ -211,15 +193,15 @@ def _doubtful(s: Guess) -> bool:
 @kernel
 def _untold() -> int:
     """How many parameters are first sought freely. A Fano line adds to the level, so the offset is too."""
-    return baseline() + (1 if asymmetries() else 0)
+    return baseline() + (1 if form.asymmetries() else 0)
 
 
 @kernel
 def _assign(s: Guess) -> None:
     """Hand out the features from left to right. If the fit is told otherwise, search again as it is told."""
-    if sort(s.best) and tails() | asymmetries():  # such a shape must be sought anew, in its new place
+    if sort(s.best) and form.skews():  # such a shape must be sought anew, in its new place
         for first in range(baseline()):
-            if has(peaks(), first):
+            if has(form.peaks(), first):
                 s.lower[first + 1] = s.best[first + 1] - 1.5 * s.best[first + 2]
                 s.upper[first + 1] = s.best[first + 1] + 1.5 * s.best[first + 2]
         copy(parameters(), s.best, s.point)
@@ -247,18 +229,16 @@ def _assign(s: Guess) -> None:
 def several(s: Guess) -> None:
     """Find the parts as if nothing were said of them: on bins, on the data, and then in every way."""
     for j in range(_untold()):
-        if not has(own(), j):
+        if not has(form.own(), j):
             release(s, j)
-    if peaks():
+    if form.peaks():
         condense(s, 0.0, 1e3)
-    _pursue(s, 0.0, False, False, 1.0, ROUGH if peaks() else FAIR)
-    s.proven = 0 if _doubtful(s) else 1
-    if peaks() and s.binned:
-        s.binned = 0
+    for _ in range(2 if form.peaks() and s.binned else 1):
         if not s.proven:
             s.cost = inf
-            improve(s, FINE, 1.0)
+            _pursue(s, 0.0, False, False, 1.0, ROUGH if form.peaks() else FAIR)
             s.proven = 0 if _doubtful(s) else 1
+        s.binned = 0 if form.peaks() else s.binned
     if not s.proven:
         _pursue_all(s)
     _assign(s)

@@ -12,13 +12,14 @@ from ...jit.lanes import Lanes, fma, lane, lesser, spread, where
 from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
 from ..forms import Guess
+from . import form
 from .bins import condense
 from .boxes import locate
+from .form import baseline
 from .on_lanes import phasor
 from .periodogram import sample, strongest
-from .plugs import baseline, delays
 from .squares import FAIR, FINE, ROUGH, choose, improve, propose, refine
-from .units import DELAY, allowed, impose, leeway
+from .units import DELAY, allowed, impose, leeway, put
 
 REAL, IMAGINARY, CENTER, QUALITY = range(4)
 FEW_TURNS = 8.0  # over the trace
@@ -40,12 +41,12 @@ def _unwind(s: Guess) -> None:
     sample(s)
     for reach in (lesser(FEW_TURNS, 0.45 * s.rate), 0.45 * s.rate):
         low, high = allowed(s, DELAY, middle - reach), allowed(s, DELAY, middle + reach)
-        if share < PLAIN:
-            frequency, share = (
-                strongest(s, 1.0, -high, -low) if high > low + 1 else (-0.5 * (low + high), 1.0)
-            )
+        if high <= low + 1:
+            delay, share = 0.5 * (low + high), 1.0
+        elif share < PLAIN:
+            frequency, share = strongest(s, 1.0, -high, -low)
             delay = allowed(s, DELAY, -frequency)
-    s.point[DELAY], s.placed = delay, delays()
+    s.point[DELAY], s.placed = delay, form.delays()
     propose(s)
     choose(s)
     refine(s, ROUGH)
@@ -85,8 +86,9 @@ def resonator(s: Guess) -> None:
         if turns == 0 or delay != s.base[DELAY]:
             for shift in (-0.5, 0.0, 0.5):
                 for sense in (2.5, -2.5):
-                    s.point[CENTER], s.point[DELAY] = allowed(s, CENTER, fma(shift, length, middle)), delay
-                    s.point[QUALITY] = allowed(s, QUALITY, sense / length)
+                    put(s, CENTER, fma(shift, length, middle))
+                    put(s, DELAY, delay)
+                    put(s, QUALITY, sense / length)
                     propose(s)
             choose(s)
             improve(s, FAIR, 1.0)

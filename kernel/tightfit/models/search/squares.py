@@ -15,34 +15,23 @@ from ...jit.lanes import Lanes, fma, greater, lesser, spread, sqrt, where
 from ...jit.memory import Pointer, as_floats, shifted, stack
 from ...jit.records import WIDTH, Members
 from ..forms import Equations, Guess
-from .on_lanes import SLIGHT, whole, within
-from .own import own_part
-from .plugs import (
-    anchored,
-    angles,
+from . import form
+from .form import (
     baseline,
     counted,
-    delays,
     equations_length,
     firsts,
-    fractions,
-    lengths,
-    linear,
     members,
     new_equations,
     new_slopes,
     new_sums,
-    others,
-    own,
-    places,
-    pulses,
-    rates,
     robust,
     second,
     shape,
     shared,
-    widths,
 )
+from .on_lanes import SLIGHT, whole, within
+from .own import own_part
 from .units import DELAY, finest, read, rows, weigh
 
 LARGEST_PART = 6  # in parameters
@@ -58,15 +47,15 @@ ONCE, ROUGH, FAIR, FINE, FINEST = 1.0, 0.1, 0.03, 0.002, 1e-5
 @unrolled
 def _part(s: Guess, first: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointer) -> Lanes:
     p, moved, mine = shifted(s.point, first), stack(LARGEST_PART), members(first) >> first
-    u = u + s.low / s.span if has(anchored(), first) else u
+    u = u + s.low / s.span if has(form.anchored(), first) else u
     here = shape(first, u, v, p)
     for k in range(LARGEST_PART):
         j = first + k
-        if has(mine, k) and has(wanted & widths(), j):  # to widen is to move in proportion to the distance
+        if has(mine, k) and has(wanted & form.widths(), j):  # widening moves a point by its distance
             center = j - (2 if second() else 1)
             slopes[j] = slopes[center] * ((v if has(second(), j) else u) - s.point[center]) * (1 / p[k])
         elif has(mine, k) and has(wanted, j):
-            step = 1.0 if has(linear(), j) else NUDGE
+            step = 1.0 if has(form.linear(), j) else NUDGE
             for m in range(LARGEST_PART):
                 moved[m] = p[m] + step if m == k else p[m] if has(mine, m) else 0.0
             slopes[j] = (shape(first, u, v, moved) - here) * (1 / step)
@@ -79,7 +68,7 @@ def _curve(s: Guess, i: int, u: Lanes, v: Lanes, wanted: Members, slopes: Pointe
     value, term = spread(0.0), spread(1.0)
     for j in range(baseline() if wanted else 0):
         slopes[j] = spread(0.0)
-    if others():
+    if form.others():
         value = own_part(s, i, slopes)
     for first in range(baseline()):
         if has(firsts(), first) and has(s.placed, first):
@@ -102,7 +91,7 @@ def _clipped(s: Guess, i: int, channel: int, r: Lanes, w: Lanes) -> Lanes:
     if not robust():
         return r
     knee = s.knee / sqrt(w)
-    if pulses() and s.redescending:
+    if form.pulses() and s.redescending:
         knee = within(2 * knee - 0.5 * abs(r), 0.0, knee)
     return within(r, -knee, knee)
 
@@ -110,7 +99,7 @@ def _clipped(s: Guess, i: int, channel: int, r: Lanes, w: Lanes) -> Lanes:
 @kernel
 def _reweighted() -> bool:
     """Whether a candidate is. Those of a pulse are too many, and share the weights of the baseline."""
-    return robust() and not pulses()
+    return robust() and not form.pulses()
 
 
 @kernel
@@ -125,11 +114,11 @@ def _add(s: Guess, i: int, wanted: Members, sums: Equations, slopes: Pointer) ->
     for channel in range(channels()):
         u, v, y, w = read(s, i, channel)
         r = y - _curve(s, i, u, v, wanted, slopes)
-        if wanted & delays():  # it turns the data, as if it turned the curve back
+        if wanted & form.delays():  # it turns the data, as if it turned the curve back
             slopes[DELAY] = (-tau if channel else tau) * (u - 0.5) * _curve(s, i, u, 1.0 - v, 0, slopes)
         pull = _clipped(s, i, channel, r, w)
         force = w * pull
-        sums.cost = fma(force, pull if pulses() and s.redescending else r + r - pull, sums.cost)
+        sums.cost = fma(force, pull if form.pulses() and s.redescending else r + r - pull, sums.cost)
         if robust():
             sums.scatter = fma(force, pull, sums.scatter)
             if wanted == -1 or _reweighted():
@@ -163,14 +152,14 @@ def _sweep(s: Guess, wanted: Members, out: Equations) -> None:
 def _reachable(s: Guess, j: int, end: float) -> float:
     """A step keeps to the bounds and near the data, and no more than halves or doubles a scale."""
     p = s.point[j]
-    if has(lengths() | rates(), j):
+    if has(form.lengths() | form.rates(), j):
         end = within(end, lesser(0.5 * p, 2 * p), greater(0.5 * p, 2 * p))
         end = greater(end, lesser(p, finest(s))) if second() else end
-    elif has(places(), j):
+    elif has(form.places(), j):
         end = within(end, lesser(p, -1.0), greater(p, 2.0))
-    elif has(angles(), j):
+    elif has(form.angles(), j):
         end = within(end, p - 0.5, p + 0.5)
-    elif has(fractions(), j):
+    elif has(form.fractions(), j):
         end = within(end, 0.0, 1.0)
     return within(end, s.lower[j], s.upper[j])
 
@@ -211,19 +200,19 @@ def marquardt(s: Guess, here: Equations, held: Members, damping: float) -> float
 
 @kernel
 def _unplaced(s: Guess) -> Members:
-    return ~s.placed & ~own() & (1 << baseline()) - 1
+    return ~s.placed & ~form.own() & (1 << baseline()) - 1
 
 
 @shared
 @outlined
 def propose(s: Guess) -> None:
     """Score the candidate in `s.point`, with its linear parameters solved. The best is `s.chosen`."""
-    here, solved = new_equations(), linear() | own() & s.problem.settings.linear
+    here, solved = new_equations(), form.linear() | form.own() & s.problem.settings.linear
     for j in range(parameters()):
-        s.point[j] = s.base[j] if has(linear() | own(), j) else s.point[j]
+        s.point[j] = s.base[j] if has(form.linear() | form.own(), j) else s.point[j]
     cost = inf
     for _ in range(REWEIGHTINGS if _reweighted() else 1):
-        _sweep(s, linear() | own(), here)
+        _sweep(s, form.linear() | form.own(), here)
         cost = here.cost - marquardt(s, here, ~solved | _unplaced(s), SLIGHT)
     enter(s, cost)
 

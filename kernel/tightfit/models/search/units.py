@@ -15,29 +15,9 @@ from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, sqrt, where, with_lane
 from ...jit.records import WIDTH
 from ..forms import Guess
+from . import form
+from .form import baseline, counted, in_model, second
 from .on_lanes import least, phasor, within
-from .plugs import (
-    anchored,
-    angles,
-    asymmetries,
-    baseline,
-    bases,
-    bins,
-    counted,
-    decays,
-    delays,
-    in_model,
-    lengths,
-    linear,
-    own,
-    places,
-    powers,
-    pulses,
-    rates,
-    resonances,
-    second,
-    waves,
-)
 
 DELAY = 4  # its place
 PSEUDO = 2.0  # counts added to each outcome for its variance, as by Agresti and Coull
@@ -45,14 +25,14 @@ PSEUDO = 2.0  # counts added to each outcome for its variance, as by Agresti and
 
 @kernel
 def rows(s: Guess) -> int:
-    return s.binned if bins() and s.binned else s.problem.count
+    return s.binned if form.bins() and s.binned else s.problem.count
 
 
 @kernel
 def read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """u, v, y and the weight of eight points. Of complex data, v is the channel and the delay is undone."""
     u, v, y, w = _read(s, i, channel)
-    if delays():
+    if form.delays():
         cosine, sine = phasor((s.point[DELAY] - s.turns if s.binned else s.point[DELAY]) * (u - 0.5))
         y = fma(cosine, y, (sine if channel else -sine) * _read(s, i, 1 - channel)[2])
     return u, v, y, w
@@ -61,8 +41,8 @@ def read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 @kernel
 def _read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     problem, v = s.problem, spread(1.0 if channel else 0.0)
-    if bins() and s.binned:
-        u, y = load(s.bins, (1 + channels()) * bins() + i), load(s.bins, (1 + channel) * bins() + i)
+    if form.bins() and s.binned:
+        u, y = load(s.bins, (1 + channels()) * form.bins() + i), load(s.bins, (1 + channel) * form.bins() + i)
         return u, v, y, load(s.bins, i)
     y, w = measured(problem.y, problem.count - i, i, channel), weights(problem, i)
     kept = w > 0.0
@@ -70,7 +50,7 @@ def _read(s: Guess, i: int, channel: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
         w = with_lane(w, k, lane(w, k) * problem.whitener[(i + k) * (problem.count + 1)] ** 2)
     if counted():
         y = y / w if likelihood() == BINOMIAL else y
-        w = w if waves() | pulses() else weigh(w, y, PSEUDO)  # it would add harmonics
+        w = w if form.waves() | form.pulses() else weigh(w, y, PSEUDO)  # it would add harmonics
         w = where(kept, s.weight / s.points, 0.0) if s.bold else w
     u = (load_some(problem.x, i, kept, s.low) - s.low) * (1 / s.span)
     if second():
@@ -119,7 +99,7 @@ def survey(s: Guess, problem: Problem) -> None:
     s.low, s.span = _extent(lows, highs)
     if second():
         s.low_v, s.span_v = _extent(lows_v, highs_v)
-    if angles():
+    if form.angles():
         s.span = s.span_v = greater(s.span, s.span_v)
     s.height, s.points, s.weight = greater(-least(-heights), TINY), total(points), total(weight)
     for j in range(parameters()):
@@ -127,9 +107,9 @@ def survey(s: Guess, problem: Problem) -> None:
         s.tabled[j] = nan
         mean = total(sums) if j == baseline() else total(imaginary) if j == baseline() + 1 else 0.0
         mean = mean / (s.weight * s.height) if j >= baseline() else 0.0
-        if j >= baseline() and not asymmetries():  # far from a Fano line, the level is not its offset
+        if j >= baseline() and not form.asymmetries():  # far from a Fano line, the level is not its offset
             mean = bounded(s, j, mean)
-        if has(own(), j):
+        if has(form.own(), j):
             mean = bounded(s, j, problem.settings.default[j])
         s.point[j] = s.flat[j] = s.best[j] = s.chosen[j] = mean
 
@@ -138,11 +118,12 @@ def survey(s: Guess, problem: Problem) -> None:
 def conversion(s: Guess, j: int) -> tuple[float, float]:
     """A parameter of the model is zero + unit × that of the search."""
     low, span = (s.low_v, s.span_v) if has(second(), j) else (s.low, s.span)
-    unit = s.height if has(linear(), j) else 1.0
+    unit = s.height if has(form.linear(), j) else 1.0
     for _ in range(baseline(), j if channels() == 1 else 0):
         unit /= span
-    unit = span if has(places() | lengths(), j) else 1 / span if has(rates() | delays(), j) else unit
-    return low if has(places(), j) else 0.0, unit
+    if has(form.places() | form.lengths() | form.rates() | form.delays(), j):
+        unit = span if has(form.places() | form.lengths(), j) else 1 / span
+    return low if has(form.places(), j) else 0.0, unit
 
 
 @kernel
@@ -151,15 +132,15 @@ def tell(s: Guess, j: int) -> None:
     zero, unit = conversion(s, j)
     impose(s, j, zero, unit)
     moved = s.low != 0  # the model refers to x = 0, and the search to the first point
-    turned = waves() | waves() << 2 | (linear() if resonances() else 0)
+    turned = form.waves() | form.waves() << 2 | (form.linear() if form.resonances() else 0)
     if has(turned, j) or (moved and baseline() <= j < parameters() - 1):
         release(s, j)
-    elif has(bases(), j):
+    elif has(form.bases(), j):
         lower, upper = allowed(s, j, -inf) * unit, allowed(s, j, inf) * unit
         release(s, j)
         s.lower[j] = _lifetime(lower) / unit if lower > 0 and lower != 1 else 0.0 if upper <= 1 else -inf
         s.upper[j] = _lifetime(upper) / unit if 0 < upper < 1 or lower > 1 else inf
-    elif has(powers(), j) or (moved and has(decays() & ~anchored(), j)):
+    elif has(form.powers(), j) or (moved and has(form.decays() & ~form.anchored(), j)):
         sign = sign_of(s, j, 0.0)
         s.lower[j], s.upper[j], s.given[j] = where(sign > 0, 0.0, -inf), where(sign < 0, 0.0, inf), nan
 
@@ -174,9 +155,7 @@ def impose(s: Guess, j: int, zero: float, unit: float) -> None:
     settings, scale, k = s.problem.settings, 1 / unit, in_model(j)
     s.lower[j], s.upper[j] = (settings.lower[k] - zero) * scale, (settings.upper[k] - zero) * scale
     s.given[j] = (settings.default[k] - zero) * scale if has(settings.kept, k) else nan
-    if has(settings.kept, k) and not has(
-        linear() | own(), j
-    ):  # the rest must suit where the solver will begin
+    if has(settings.kept, k) and not has(form.linear() | form.own(), j):  # the solver will begin there
         s.lower[j] = s.upper[j] = bounded(s, j, s.given[j])
 
 
@@ -194,6 +173,11 @@ def bounded(s: Guess, j: int, value: float) -> float:
 def allowed(s: Guess, j: int, value: float) -> float:
     """The nearest value that a candidate may have."""
     return bounded(s, j, s.given[j] if s.given[j] == s.given[j] else value)
+
+
+@kernel
+def put(s: Guess, j: int, value: float) -> None:
+    s.point[j] = allowed(s, j, value)
 
 
 @kernel

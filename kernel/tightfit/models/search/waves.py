@@ -13,11 +13,11 @@ from ...jit.linking import only_if
 from ...jit.memory import Pointer, shifted
 from ..forms import Guess
 from .decays import move_origin
+from .form import members
 from .on_lanes import exp, nearest, phasor, whole, within
 from .periodogram import sample, strongest
-from .plugs import members
 from .squares import FINE, choose, propose, refine, withdraw
-from .units import allowed
+from .units import allowed, put
 
 SINE, FREQUENCY, COSINE, TAU = range(4)
 CYCLES = 256.0  # of the band in a window that one pass of the periodogram can search
@@ -51,9 +51,9 @@ def band(s: Guess, first: int) -> tuple[float, float]:
 @kernel
 def _try(s: Guess, first: int, frequency: float, lifetime: float) -> None:
     j = first + FREQUENCY
-    s.point[j] = allowed(s, j, copysign(frequency, allowed(s, j, inf) - 1e-9))
+    put(s, j, copysign(frequency, allowed(s, j, inf) - 1e-9))
     if is_damped(first):
-        s.point[first + TAU] = allowed(s, first + TAU, lifetime)
+        put(s, first + TAU, lifetime)
     s.placed |= members(first)
     propose(s)
 
@@ -70,9 +70,8 @@ def sine(s: Guess, first: int) -> None:
     while length <= 1:
         reach = 4 / length if share > PLAIN and length * (high - low) > 2 * CYCLES else inf
         withdraw(s, first)
-        frequency, share = strongest(
-            s, length, greater(low, frequency - reach), lesser(high, frequency + reach)
-        )
+        below, above = greater(low, frequency - reach), lesser(high, frequency + reach)
+        frequency, share = strongest(s, length, below, above)
         alias = abs(frequency - rate * nearest(frequency / rate))
         frequency = alias if on_grid and alias >= low else frequency
         if damped or length == 1:
@@ -119,10 +118,8 @@ def finish_wave(s: Guess, first: int) -> None:
     for sign in (1.0, -1.0):
         phase = angle - tau * nearest((angle - middle) / tau)
         excess = phase - within(phase, lower, upper)
-        possible = (
-            greater(sign * settings.lower[first], sign * settings.upper[first]) > 0 and sign * given >= 0
-        )
-        if possible and abs(excess) < abs(miss):
+        room = greater(sign * settings.lower[first], sign * settings.upper[first])
+        if room > 0 and sign * given >= 0 and abs(excess) < abs(miss):
             p[SINE], p[COSINE], miss = sign * sqrt(a * a + b * b), (phase - excess) / s.height, excess
         angle += pi
     center = origin + (within(0.5 * p[TAU], 0.0, 0.5) if is_damped(first) and p[TAU] > 0 else 0.5)

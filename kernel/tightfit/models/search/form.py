@@ -51,6 +51,11 @@ def counted() -> bool:
 
 
 @kernel
+def skews() -> Members:
+    return tails() | asymmetries()
+
+
+@kernel
 def members(first: int) -> Members:
     """The parameters of the part that begins there."""
     later = (firsts() | own() | 1 << baseline()) & -2 << first
@@ -69,7 +74,7 @@ def akin(first: int, other: int) -> bool:
 @kernel
 def common(first: int, other: int, k: int) -> bool:
     """Whether two parts that are akin both have a parameter k, and mean the same by it."""
-    both = has(members(first), first + k) and has(members(other), other + k)
+    both = has(members(first) >> first & members(other) >> other, k)
     return both and has(lengths(), first + k) == has(lengths(), other + k)
 
 
