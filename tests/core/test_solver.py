@@ -177,3 +177,21 @@ def test_models_that_cannot_be_traced_match_the_reference(seed, kind):
     result = tf.fit(model, c.x, y, c.start, tolerance=0)
     assert result.kind == kind
     assert_agrees(result, optimum(c, ref.Normal(y)))
+
+
+@pytest.mark.parametrize(("noise", "sigma", "sides"), [(0, 0.02, 1), (1e-9, 0.02, 2), (0, 1e-8, 2)])
+def test_a_model_in_python_is_spared_one_side_where_that_costs_no_accuracy(noise, sigma, sides):
+    x, calls = np.linspace(0, 5, 40), []
+    exact = lambda x, a, tau, c: a * np.exp(-x / tau) + c
+
+    def model(x, a, tau, c):
+        calls.append(a)
+        return np.array(exact(x, a, tau, c).tolist()) * (1 + noise * np.sin(1e13 * (a + tau + c) * (x + 1)))
+
+    y, start = np.random.default_rng(0).normal(exact(x, 2, 1.5, 0.3), sigma), (2.2, 1.4, 0.33)
+    fitter, best = tf.Fitter(model, x, start=start), tf.fit(exact, x, y, start)
+    calls.clear()
+    result = fitter.fit(y)
+    assert (len(calls) == 4 * result.evaluations + 1) == (sides == 1)
+    assert abs((result.values - best.values) / best.errors).max() < 1e-3
+    assert result.errors == pytest.approx(best.errors, rel=1e-2)

@@ -1,5 +1,6 @@
 """One sweep and one step of the compiled solver, against the reference, from inputs that can shrink."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ import tightfit as tf
 import tightfit_reference as ref
 from tightfit.analysis.history import states
 from tightfit.core import layout
+from tightfit.core.likelihoods.robust import LEAST_WEIGHT
 from tightfit_reference import trust_region
 
 X = np.linspace(0, 4, 19)
@@ -18,8 +20,8 @@ NOISES = {
     "normal": ({"sigma": 2.0}, lambda y: ref.Normal(y, 2.0), 4),
     "poisson": ({"noise": "poisson"}, ref.Poisson, 1),
     "binomial": ({"noise": "binomial", "trials": 400}, lambda y: ref.Binomial(y, 400), 1),
-    "huber": ({"loss": "huber", "sigma": 2.0}, lambda y: ref.Huber(y, 2.0), 4),
-    "cauchy": ({"loss": "cauchy", "sigma": 2.0}, lambda y: ref.Cauchy(y, 2.0), 4),
+    "huber": ({"loss": "huber", "sigma": 2.0}, partial(ref.Huber, sigma=2.0), 4),
+    "cauchy": ({"loss": "cauchy", "sigma": 2.0}, partial(ref.Cauchy, sigma=2.0), 4),
 }
 counts = st.lists(st.integers(1, 300), min_size=len(X), max_size=len(X))
 wiggles = st.lists(st.integers(-9, 9), min_size=len(X), max_size=len(X))
@@ -35,7 +37,14 @@ def watched(noise, y, start, **options):
     own, likelihood, unit = NOISES[noise]
     scale = np.array([1.0, 1, 1] if noise == "binomial" else [400.0, 1, 400])
     result = tf.fit(decay, X, np.array(y, float), start * scale, check=False, **own, **options)
-    about = lambda p: ref.Expansion(lambda p: decay(X, *p).tolist(), likelihood(y), p)
+
+    def about(p, newton=False):
+        own = likelihood(y)
+        at = ref.Expansion(lambda p: decay(X, *p).tolist(), own, p)
+        if newton:  # b is made by now, so this changes B alone
+            own.weight = lambda u: max(own.psi_slope(u), LEAST_WEIGHT * type(own).weight(own, u))
+        return at
+
     return states(result._problem, result._y, result._record), about, unit
 
 
@@ -62,13 +71,14 @@ def test_each_step_is_the_references(noise):
         y = (np.rint(400 * decay(X, *truth)) + errors).tolist()
         found, about, unit = watched(noise, y, start, max_evaluations=8)
         for before, after in pairwise(found):
+            taken = next(s for s in found if (s["trial"] == before["point"]).all())  # with its weights
             step, region = before["step"], before["region"]
             possible = (noise == "normal" or before["here"]["strained"] == 0) and not before["newton"]["held"]
             if before["task"] != layout.STEP or step["projections"] or step["kind"] >= layout.LINEAR:
                 continue
             if not possible or before["factors"]["orthogonal"]:
                 continue
-            at = about(before["point"])
+            at = about(before["point"], taken["noise"]["newton"])
             change, metric = step["change"].tolist(), (region["metric"] / unit).tolist()
             damped, radius = step["kind"] == layout.DAMPED, region["radius"] / unit**0.5
             expected = trust_region.damped_step(at, metric, float(region["damping"])) if damped else at.step()

@@ -11,7 +11,7 @@ from ..jit.records import WIDTH
 from .data import measured, weights
 from .differences import jacobian, measure_steps
 from .layout import Problem, State
-from .likelihoods import terms
+from .likelihoods import settle, terms
 from .matrices import absorb, at, has
 from .plugs import (
     call_block,
@@ -66,5 +66,6 @@ def careful_sweep(s: State, problem: Problem) -> None:
                 invalid = i + k
             if s.culprit < 0 and not finite(lane(total + sums.cost, k)):
                 s.culprit = i + k
+    settle(s, problem.settings, sums)
     s.culprit = invalid if invalid >= 0 else s.culprit
     reduce(as_lanes(sums), as_floats(s.there), sums_length())

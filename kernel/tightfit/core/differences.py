@@ -3,6 +3,8 @@
 A column of J has two relative errors. Rounding, ρ, is the noise of the curve over the effect of the step.
 Truncation is about κ², where κ is the difference of the slopes on the two sides over their mean. Every sweep
 measures both, and the next step is the one that would make them equal.
+
+A model in Python costs a call for each node. While all goes well, it is spared the nodes below.
 """
 
 import math
@@ -17,7 +19,7 @@ from ..jit.lanes import LanePointer, Lanes, fma, greater, lesser, sqrt
 from ..jit.linking import only_if
 from ..jit.memory import Pointer, stack, view
 from .axes import size
-from .layout import MAX_PARAMETERS, Settings, State
+from .layout import LINEAR, MAX_PARAMETERS, STEP, Settings, State
 from .matrices import at, has
 from .plugs import central, parameters
 from .precision import (
@@ -28,6 +30,7 @@ from .precision import (
     LONGEST_SEARCH,
     MOST_ROUNDS,
     NOISIEST,
+    SIDED_ERROR,
     SLACK,
     USUAL_ERROR,
     WORST_ERROR,
@@ -37,7 +40,9 @@ from .sums import erase, everyone, finite
 
 @kernel
 def stencil(above: float, below: float) -> tuple[float, float, float]:
-    """What `slopes` needs to know of two steps, which may go the same way."""
+    """What `slopes` needs to know of two steps, which may go the same way. The second may be none."""
+    if below == 0.0:
+        return 1.0 / above, 0.0, 0.0
     return 1.0 / above, -1.0 / below, above / (below - above)
 
 
@@ -73,6 +78,8 @@ def jacobian(factors: Pointer, out: LanePointer, first: int) -> None:
 def place_nodes(s: State, settings: Settings) -> None:
     """Go both ways from the trial; or twice one way, rather than across a bound or across zero."""
     d, still = s.differences, s.fixed & ~settings.shared
+    trouble = s.step.rejected or s.step.projections or s.step.kind >= LINEAR or s.factors.careful
+    d.sided = d.smooth and s.task == STEP and not trouble
     for j in range(parameters()):
         p, lower, upper = s.trial[j], settings.lower[j], settings.upper[j]
         if d.width[j] == 0.0:
@@ -87,7 +94,7 @@ def place_nodes(s: State, settings: Settings) -> None:
             down = up + h
         elif up > upper or (p < 0.0 <= up and down - h >= lower):
             up = down - h
-        d.above[j], d.below[j], d.centre[j] = (p, p, p) if has(still, j) else (up, down, p)
+        d.above[j], d.below[j], d.centre[j] = (p, p, p) if has(still, j) else (up, p if d.sided else down, p)
 
 
 @kernel
@@ -103,14 +110,43 @@ def _extent(s: State) -> float:
 
 @only_if("central")
 @kernel
-def refine(s: State) -> bool:
+def refine(s: State, settings: Settings) -> bool:
     """At an optimum, search thoroughly if a step is poor or a column is blind. True if that needs a sweep."""
     d = s.differences
+    if d.lopsided and not _one_side_will_do(s, settings):
+        d.sparing = 0
+        return True
     wanted = s.level.idle & ~s.fixed or d.coarse
     if not wanted or d.rounds == MOST_ROUNDS or (d.rounds and s.here.cost == d.searched_cost):
         return False
     d.rounds, d.searched_cost, d.searches, d.blind = d.rounds + 1, s.here.cost, 1, 0
     return True
+
+
+@kernel
+def _square_rise(s: State, j: int) -> float:
+    h = (s.differences.above[j] - s.differences.centre[j]) * s.axes.per_unit[j]
+    return s.here.curvature[at(j, j)] * h * h
+
+
+@kernel
+def _one_side_will_do(s: State, settings: Settings) -> bool:
+    """Its error, grown by correlations, must hardly move the optimum; and a step be small beside an error."""
+    good, allowed = s.progress.arrived != 0 and not s.factors.orthogonal, 100.0 * settings.tolerance**2
+    for j in range(parameters()):
+        error = greater(s.differences.error[j], 100.0 * SIDED_ERROR**2)  # that of one side, squared
+        good &= error * s.factor[at(j, j)] * s.here.curvature[at(j, j)] <= allowed
+        good &= _square_rise(s, j) <= 1e4 * allowed * s.level.variance
+    return good
+
+
+@kernel
+def _resolved(s: State) -> bool:
+    """Whether the rise to one side is well above rounding, in each column."""
+    least, good = (s.level.epsilon / SIDED_ERROR) ** 2 * (s.here.size + s.here.cost), True
+    for j in range(parameters()):
+        good &= has(s.fixed, j) or least < _square_rise(s, j) < math.inf
+    return good
 
 
 @only_if("central")
@@ -121,6 +157,10 @@ def retune(s: State, settings: Settings) -> bool:
     A column that no step resolves is blind. It waits, like one with no effect at all, for `refine`.
     """
     d, extent, straight = s.differences, _extent(s), 0
+    d.lopsided = d.sided
+    if d.sided:
+        d.smooth = _resolved(s)
+        return not d.smooth
     noise, again, worst, d.coarse = s.level.epsilon * extent, False, 0.0, 0
     for j in range(parameters()):
         if has(s.fixed & ~settings.shared, j):
@@ -150,6 +190,7 @@ def retune(s: State, settings: Settings) -> bool:
             else:
                 d.blind, d.width[j] = d.blind | 1 << j, 0.0
     d.searches, d.weak_pivot = d.searches + 1 if again else 0, 1e3 * worst * worst
+    d.smooth = d.sparing and not (d.blind or d.coarse) and worst < 0.01 * SIDED_ERROR
     for j in range(0 if again else parameters()):
         d.narrow[j], d.wide[j] = 0.0, math.inf
     if not settings.traced:  # no graph says which parameters are linear, but they show no bend

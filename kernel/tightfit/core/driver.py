@@ -9,6 +9,7 @@ from .factors import factorise_independent
 from .gauss_newton import maximise
 from .joint import open_block
 from .layout import STEP, Outcome, Problem, State
+from .likelihoods import aim
 from .orthogonal import project_points
 from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length
 from .priors import add_priors
@@ -38,6 +39,7 @@ def step(s: State, problem: Problem) -> None:
     s.going = paused & (s.evaluations < problem.settings.max_evaluations)
     if paused and not s.going and s.task == STEP:  # the cap has ended it, perhaps near enough for errors
         factorise_independent(s, s.level.idle)
+    aim(s)
     place_nodes(s, problem.settings)
 
 

@@ -11,8 +11,6 @@ from .kinks import straddle_kink
 from .layout import Problem, Settings, State
 from .likelihoods import review
 from .newton import solve_newton
-from .orthogonal import review_points
-from .priors import review_priors
 from .probing import probe
 from .projection import project
 from .significance import flat_cost
@@ -50,7 +48,7 @@ def maximise(s: State, problem: Problem, settings: Settings) -> Iterator[None]:
         yield from descend(s, problem, settings)
         if not usable(s):
             return
-        if make_canonical(s, problem) or refine(s) or review(s, settings) or review_points(s) or review_priors(s, problem):
+        if make_canonical(s, problem) or refine(s, settings) or review(s, problem):
             yield  # each changes what a sweep gives
             continue
         yield from probe(s, settings)  # nudge each doubtful parameter

@@ -116,6 +116,9 @@ class Sums(Record):
     strained: float  # counts: how many other bins had their cost softened
     shortfall: float  # counts: Σ −f where f < 0
     shortfall_square: float
+    recast: float  # robust: the cost at the scale that follows
+    growth: float  # Cauchy: Π (1 + u²/k²) − 1, of the points that are not in the cost yet,
+    regrowth: float  # and the same for `recast`
     inside: float  # robust: Σ w r² where that is less than the noise
     outside: float  # robust: the number of other points
     influence: float  # robust: Σ ψ²
@@ -257,6 +260,10 @@ class Differences(Record):
     searches: int  # sweeps spent on this search
     rounds: int  # thorough searches so far,
     searched_cost: float  # and the cost at the last
+    sparing: int  # whether calls of the model are dear; a model in Python says so
+    sided: int  # whether the sweep has one side only, with `below` at the trial itself,
+    lopsided: int  # whether that at the point had,
+    smooth: int  # and whether the next may
     coarse: int  # whether better steps are to be had
     narrowed: Members  # their last step seemed too wide
     blind: Members  # no step gives a derivative
@@ -268,7 +275,9 @@ class Noise(Record):
 
     variance: float  # the covariance is this times B⁻¹; 0 leaves it to χ² and the settings
     ceiling: float  # of the variance by which distances are judged. Robust: the square of the scale,
+    following: float  # that of the next point, which all of a sweep but its cost has already,
     least_square: float  # and its least value
+    newton: int  # robust: whether the weights are those of Newton's method
     final: int  # robust: whether sweeps give the B of the errors, rather than that of the steps
     penalty: float  # counts: the stiffness of the wall at f = margin
     margin: float

@@ -1,11 +1,13 @@
 """The cost of the best flat line. How far a fit falls below it says whether there is a feature at all."""
 
+import math
+
 from ..jit.kernels import kernel
-from ..jit.lanes import fma, spread, where
+from ..jit.lanes import fma, greater, lesser, spread, where
 from ..jit.records import FOLDS, WIDTH
 from .data import is_plain, measured, total, weights
-from .layout import BINOMIAL, CAUCHY, HUBER, NORMAL, Problem, State
-from .likelihoods import terms
+from .layout import BINOMIAL, HUBER, NORMAL, Problem, State
+from .likelihoods import settle, terms
 from .plugs import channels, correlated, likelihood, new_partial_sums
 from .precision import NEAR
 from .sums import finite
@@ -46,17 +48,25 @@ def _mean(problem: Problem, channel: int) -> tuple[float, float]:
 
 @kernel
 def _refined(s: State, problem: Problem, channel: int, level: float) -> float:
-    """The likelihood's own cost. A robust loss moves the level, by reweighting."""
-    sums, cost = new_partial_sums(), 0.0
-    for _ in range(MOST_REWEIGHTINGS if likelihood() == HUBER or likelihood() == CAUCHY else 1):
-        sums.cost = pull = stiffness = spread(0.0)
-        for i in range(0, problem.count, WIDTH):
+    """The likelihood's own cost. A robust loss moves the level, by reweighting and secants."""
+    sums, cost, change, before, s.noise.newton = new_partial_sums(), math.inf, 0.0, 0.0, 0
+    whole = problem.count & -WIDTH if WIDTH > 1 and is_plain(problem) else 0
+    for _ in range(MOST_REWEIGHTINGS if likelihood() >= HUBER else 1):
+        sums.cost = sums.growth = sums.regrowth = forces = stiffness = spread(0.0)
+        for i in range(0, whole, WIDTH):
+            y = measured(problem.y, WIDTH, i, channel)
+            w, force = terms(s, problem.settings, spread(level), y, spread(1.0), sums)
+            forces, stiffness = forces + force, stiffness + w
+        for i in range(whole, problem.count, WIDTH):
             weight = weights(problem, i)
             y = where(weight > 0.0, measured(problem.y, problem.count - i, i, channel), 0.0)
             w, force = terms(s, problem.settings, where(weight > 0.0, level, 0.0), y, weight, sums)
-            pull, stiffness = pull + force, stiffness + w
-        change = total(pull) / total(stiffness)
-        level, cost = level + change, total(sums.cost)
-        if change * total(pull) < NEAR * s.level.variance + 1e-3 * (cost - s.here.cost):
+            forces, stiffness = forces + force, stiffness + w
+        settle(s, problem.settings, sums)
+        pull, cost = total(forces), lesser(cost, total(sums.cost))
+        secant = (before - pull) / change if change else total(stiffness)
+        change, before = pull / greater(secant, 0.25 * total(stiffness)), pull
+        level += change
+        if change * pull < NEAR * s.level.variance + 1e-3 * (cost - s.here.cost):
             break
     return cost

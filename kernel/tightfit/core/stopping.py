@@ -29,7 +29,7 @@ def arrived(s: State, settings: Settings) -> bool:
     """Steps that shrink at the rate r leave r/(1 − r) of the last. Until r is seen, it counts as ½."""
     progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
     progress.remainder = distance
-    if distance <= SURE * s.level.variance and progress.steady and smooth(s) and not observed():
+    if distance <= SURE * s.level.variance and progress.steady and smooth(s, settings) and not observed():
         square = _square_rate(s)
         within = square * distance <= allowed
         if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):

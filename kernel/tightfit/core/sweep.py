@@ -19,7 +19,7 @@ from ..jit.records import WIDTH, Members
 from .data import is_plain, measured, weights
 from .differences import jacobian, measure_steps
 from .layout import Problem, Settings, State, Sums
-from .likelihoods import terms
+from .likelihoods import settle, terms
 from .matrices import at, has
 from .memo import recall
 from .plugs import (
@@ -88,6 +88,7 @@ def sweep(s: State, problem: Problem) -> None:
             else:
                 _add_block(work, problem, i, False)
             i += WIDTH
+    settle(s, settings, sums)
     sums.points += unweighted * channels() / WIDTH
     reduce(as_lanes(sums), as_floats(s.there), sums_length())
 

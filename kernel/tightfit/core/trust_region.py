@@ -28,6 +28,7 @@ from .precision import (
     REACH,
     TINY,
     WEAK_PIVOT,
+    WIDEST_PARTING,
 )
 from .projection import eliminate, step_linearly
 from .stopping import forget, note
@@ -75,13 +76,16 @@ def _split(s: State, settings: Settings) -> bool:
 
     A parameter that the linear ones can replace is redundant everywhere, and stays.
     """
-    columns, leaps, found = new_vector(), new_vector(), False
+    columns, leaps, found, parting = new_vector(), new_vector(), False, PARTING
     eliminate(s, columns)
     _measure(s, settings, leaps)
+    for j in range(parameters()):  # a width shows if a few heavy points have inflated the leaps
+        if has(s.newton.dependent & settings.divisors, j) and finite(leaps[j]):
+            parting = lesser(WIDEST_PARTING * abs(size(s, j)) / leaps[j], parting)
     for j in range(parameters()):
         alike = has(s.newton.dependent & ~s.axes.linear, j)
         alike &= columns[j] > WEAK_PIVOT * s.here.curvature[at(j, j)]
-        leap = PARTING * leaps[j] if finite(leaps[j]) else 0.1 * size(s, j)
+        leap = parting * leaps[j] if finite(leaps[j]) else 0.1 * size(s, j)
         s.step.change[j], found = -copysign(leap, s.point[j]) if alike else 0.0, found | alike
     return found
 

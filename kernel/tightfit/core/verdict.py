@@ -71,7 +71,7 @@ def _strayed(s: State, doubtful: Members) -> bool:
 def report(s: State, problem: Problem, out: Outcome) -> None:
     """The last Gauss-Newton step is known, so it is taken, without a sweep. The state stays as it is."""
     n, settings, ended = parameters(), problem.settings, s.level.usable and not s.resume and not s.going
-    stepping = ended and s.progress.arrived and _local(s)
+    stepping = ended and s.progress.arrived and _local(s, settings)
     cost, variance, unknown = s.here.cost if s.here.cost == s.here.cost else math.inf, s.noise.variance, 0
     copy(n, s.start, out.start)
     copy(n, s.point, out.values)
@@ -120,13 +120,13 @@ def refuse(out: Outcome, cause: int) -> None:
 
 
 @kernel
-def _local(s: State) -> bool:
+def _local(s: State, settings: Settings) -> bool:
     """Where errors are huge, a tiny fraction of them can reach beyond the quadratic model."""
     for j in range(0 if s.progress.remainder < s.newton.distance else parameters()):
         before = abs(s.step.change[j]) if s.progress.steady else 0.0
         if not (has(s.axes.linear, j) or abs(s.newton.step[j]) <= greater(before, 1e-3 * abs(size(s, j)))):
             return False
-    return smooth(s) and not (s.probe.lost | s.factors.tangled)
+    return smooth(s, settings) and not (s.probe.lost | s.factors.tangled)
 
 
 @kernel

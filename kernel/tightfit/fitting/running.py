@@ -13,7 +13,7 @@ from ..compiler.recipe import Recipe
 from ..core import layout
 from ..jit import records
 from .calls.addresses import address
-from .curves import fill
+from .curves import fill, fill_first
 from .parameters import check_start
 from .problem import Problem
 
@@ -88,6 +88,7 @@ def _with_python(
     room: Any = ctypes.c_char * kind.itemsize
     views: list[np.ndarray] = []
     calls_model = problem.model.kind == "python" and problem.parts.role != "shared"
+    sparing = calls_model and not (problem.code.recipe.orthogonal or problem.code.recipe.joint)
 
     def watch(place: int) -> None:
         if first := not views:
@@ -102,7 +103,9 @@ def _with_python(
             above, below = views[2:] if wanted == layout.SLOPES else views[1:2] * 2
             fill(moved, table, views[1], above, below, True)
             return
-        if calls_model and views[0]["going"]:
+        if first and sparing and views[0]["going"]:
+            fill_first(problem, table, y, views[1], nodes)
+        elif calls_model and views[0]["going"]:
             fill(problem, table, views[1], views[2], views[3], not first)
         if observer:
             observer(views[0])

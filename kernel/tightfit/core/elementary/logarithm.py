@@ -12,7 +12,7 @@ LN2 = math.log(2)
 LN2_HIGH, LN2_LOW = LN2_PARTS
 TWO_THIRDS, TWO_THIRDS_LOW = TWO_THIRDS_PARTS
 SQRT_HALF = math.sqrt(0.5)
-FRACTION = 2**FRACTION_BITS - 1
+FRACTION, HALF = 2**FRACTION_BITS - 1, 2 ** (FRACTION_BITS - 1)
 
 
 @kernel
@@ -51,6 +51,16 @@ def _series(f: Lanes, addend: Lanes) -> Lanes:
 def log(x: Lanes) -> Lanes:
     k, f = _reduce(x)
     return fma(k, LN2, _series(f, f))
+
+
+@kernel
+def log_ratio(a: Lanes, b: Lanes) -> Lanes:
+    """log(a/b) to 1e-14, for a normal a > 0 and b ≥ 0. Their bits give the power of 2, without a division."""
+    k = (bits(a) - bits(b) + HALF) >> FRACTION_BITS
+    near = from_bits(bits(b) + k * (2 * HALF))
+    s = (a - near) / (a + near)
+    z = s * s
+    return fma(from_bits(k + bits(ROUNDER)) - ROUNDER, LN2, fma(s * z, polynomial(z, LOG), s + s))
 
 
 @kernel

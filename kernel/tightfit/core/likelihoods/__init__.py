@@ -3,8 +3,10 @@
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes
 from ..layout import BINOMIAL, CAMERA, CAUCHY, HUBER, POISSON, PartialSums, Problem, Settings, State
+from ..orthogonal import review_points
 from ..plugs import likelihood
 from ..precision import EXTREME
+from ..priors import review_priors
 from . import binomial, camera, cauchy, counts, huber, normal, poisson, robust
 
 
@@ -30,6 +32,12 @@ def terms(
 
 
 @kernel
+def settle(s: State, settings: Settings, sums: PartialSums) -> None:
+    """After the last block: add what `terms` has put off."""
+    cauchy.settle(s, settings, sums)
+
+
+@kernel
 def prime(s: State, problem: Problem) -> None:
     """Set `s.noise` for the first sweep."""
     s.noise.ceiling = problem.settings.unit if problem.settings.absolute else EXTREME**4
@@ -45,15 +53,22 @@ def rescale(s: State, settings: Settings) -> bool:
 
 
 @kernel
-def smooth(s: State) -> bool:
-    """Whether a last small step can be taken unseen."""
-    return not counts.at_edge(s)
+def aim(s: State) -> None:
+    """Before each sweep but the first, choose its weights."""
+    robust.aim(s)
 
 
 @kernel
-def review(s: State, settings: Settings) -> bool:
+def smooth(s: State, settings: Settings) -> bool:
+    """Whether a last small step can be taken unseen."""
+    return not (counts.at_edge(s) or robust.moving(s, settings))
+
+
+@kernel
+def review(s: State, problem: Problem) -> bool:
     """At an optimum. True if the cost has changed."""
-    return counts.review(s) or robust.review(s, settings)
+    changed = counts.review(s) or robust.review(s, problem.settings)
+    return changed or review_points(s) or review_priors(s, problem)
 
 
 @kernel

@@ -13,7 +13,7 @@ import math
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lesser, rarely, where
 from ...jit.linking import only_if
-from ..elementary import log
+from ..elementary.logarithm import log_ratio
 from ..layout import PartialSums, Problem, Settings, State
 from ..matrices import at
 from ..plugs import parameters
@@ -32,11 +32,11 @@ def deviance(s: State, mean: Lanes, y: Lanes, kept: Lanes, sums: PartialSums) ->
         edge = where(empty, noise.margin, edge)
         m = where(empty, greater(noise.least_mean, mean), greater(edge, mean))
     w = where(kept, 1.0 / m, 0.0)
-    ratio, residual = y * w, y - m
-    force, lost = residual * w, fma(-ratio, m, y)  # what the ratio lost keeps the cost of large counts exact
+    residual = y - m
+    force = residual * w
     if delicate:
         residual, force = where(empty, -mean, residual), where(empty & kept, -1.0, force)
-    sums.cost = fma(fma(y, log(where(empty, 1.0, ratio)), lost) - residual, 2.0, sums.cost)
+    sums.cost = fma(fma(y, log_ratio(greater(y, TINY), m), -residual), 2.0, sums.cost)
     sums.pearson = fma(force, residual, sums.pearson)
     sums.size += y
     if not delicate:

@@ -1,28 +1,35 @@
 """What robust losses share: reweighted least squares. The cost is 2 s² Σ ρ(r/s), so χ² for small r.
 
-Unless σ is absolute, the scale s solves Σ min(r²/s², 1) = dof E[min(z², 1)]. It is kept near that
-on the way, and revised at the optimum until it stays.
+Unless σ is absolute, the scale s solves Σ min(r²/s², 1) = dof E[min(z², 1)]. It moves along with the
+parameters. A sweep gives the cost at two scales: the old one judges the step, and the new one the next.
+
+Reweighting converges linearly, so near the optimum the weights are ψ′, as far as that is positive.
 """
 
 import math
 
 from ...jit.kernels import kernel
-from ...jit.lanes import Lanes, fma, greater, lesser, sqrt, where
+from ...jit.lanes import Lanes, first_lanes, fma, greater, lesser, load_some, spread, sqrt, where
 from ...jit.linking import only_if
 from ...jit.memory import present
-from ..layout import PartialSums, Problem, Settings, State
+from ...jit.records import WIDTH
+from ..data import total
+from ..layout import NEWTON, STEP, PartialSums, Problem, Settings, State
 from ..plugs import channels
 from ..precision import SLACK, TINY, USUAL_ERROR
 
 CLIPPED_VARIANCE = 1 - 2 * math.exp(-0.5) / math.sqrt(math.tau)  # E[min(z², 1)] for a standard normal z
+CLOSE = 3.0**2  # the longest step after which the weights are Newton's,
+LEAST_WEIGHT = 0.1  # and the share of ψ/u that they keep
 
 
 @kernel
-def add(s: State, y: Lanes, r: Lanes, weight: Lanes, loss: Lanes, sums: PartialSums) -> tuple[Lanes, Lanes]:
-    cost, share, slope = loss  # 2 s² ρ, ψ/u and ψ′
+def add(
+    s: State, y: Lanes, r: Lanes, weight: Lanes, share: Lanes, slope: Lanes, sums: PartialSums
+) -> tuple[Lanes, Lanes]:
+    """All but the cost. `share` is ψ/u, and `slope` ψ′."""
     square, slope = weight * r * r, where(weight > 0.0, slope, 0.0)
-    inside = square < s.noise.ceiling
-    sums.cost += cost
+    inside = square < s.noise.following
     sums.size = fma(weight * share * y, y, sums.size)
     sums.pearson += square
     sums.inside += where(inside, square, 0.0)
@@ -30,7 +37,8 @@ def add(s: State, y: Lanes, r: Lanes, weight: Lanes, loss: Lanes, sums: PartialS
     sums.influence = fma(square * share, share, sums.influence)
     sums.slope += slope
     sums.slope_square = fma(slope, slope, sums.slope_square)
-    return where(s.noise.final != 0, weight, weight * share), weight * share * r
+    stiffness = greater(slope, share * (LEAST_WEIGHT if s.noise.newton else 1.0))
+    return weight * greater(stiffness, 1.0 if s.noise.final else 0.0), weight * share * r
 
 
 @only_if("robust")
@@ -40,13 +48,17 @@ def prime(s: State, problem: Problem) -> None:
 
     They show as ties between neighbours, and as a smallest gap that recurs more than one outlier explains.
     """
-    y, ties, gap, gaps, weight = problem.y, 0, math.inf, 0, math.inf
-    for i in range(channels(), 0 if problem.settings.absolute else problem.count * channels()):
-        change = abs(y[i] - y[i - channels()])
-        ties += change == 0.0
+    s.noise.following = s.noise.ceiling
+    y, last, ties = problem.y, (problem.count - 1) * channels(), spread(0.0)
+    for i in range(0, 0 if problem.settings.absolute else last, WIDTH):
+        live = first_lanes(last - i)
+        ties += where(load_some(y, i, live, 0.0) == load_some(y, i + channels(), live, 1.0), 1.0, 0.0)
+    gap, gaps, weight = math.inf, 0, math.inf
+    for i in range(last if 4.0 * total(ties) > problem.count * channels() else 0):
+        change = abs(y[i + channels()] - y[i])
         if 0.0 < change < 1.25 * gap:
             gap, gaps = lesser(change, gap), gaps + 1 if change > 0.75 * gap else 1
-    if gaps > 2 and 4 * ties > problem.count * channels():
+    if gaps > 2:
         for i in range(problem.count):
             each = problem.weights[i] if present(problem.weights) else 1.0
             weight = lesser(each, weight) if each > 0.0 else weight
@@ -71,33 +83,59 @@ def variance_of(influence: float, slope: float, slope_square: float, points: flo
 
 
 @kernel
-def _scale(s: State) -> float:
+def _scale(s: State, share: float) -> float:
     here, level = s.here, s.level
     least = greater(SLACK * (level.epsilon**2 * here.size / here.points) + TINY, s.noise.least_square)
-    return greater(next_scale(here.inside, here.outside, level.dof, s.noise.ceiling), least)
+    return greater(share * next_scale(here.inside, here.outside, level.dof, s.noise.ceiling), least)
 
 
 @only_if("robust")
 @kernel
 def rescale(s: State, settings: Settings) -> bool:
-    """Follow the residuals down, so that outliers never get the chance to steer the fit."""
-    if settings.absolute or s.level.dof <= 0.0 or _scale(s) > 0.25 * s.noise.ceiling:
+    """A scale that is far too large is mended at once, so that outliers never get to steer the fit."""
+    noise = s.noise
+    if noise.following != noise.ceiling:
+        s.here.cost, noise.ceiling = s.here.recast, noise.following
+    if settings.absolute or s.level.dof <= 0.0:
         return False
-    s.noise.ceiling = _scale(s)
-    return True
+    revised = _scale(s, 1.0)
+    if revised < 0.25 * noise.ceiling:
+        noise.ceiling = noise.following = revised
+        return True
+    noise.following = noise.ceiling if noise.priors else revised  # their cost has one scale only
+    return False
+
+
+@only_if("robust")
+@kernel
+def aim(s: State) -> None:
+    """The square of the scale will fall about as the cost does."""
+    noise = s.noise
+    if s.task == STEP:
+        noise.newton = s.step.kind == NEWTON and s.newton.distance < CLOSE * s.level.variance
+        if noise.following != noise.ceiling:
+            noise.following = _scale(s, greater(1.0 - s.step.predicted / s.here.cost, 0.1))
+
+
+@kernel
+def _differs(s: State, settings: Settings, square: float) -> bool:
+    share = greater(lesser(settings.tolerance, 1e-2), USUAL_ERROR)
+    return abs(square - s.noise.ceiling) > share * square + 4.0 * sqrt(square * s.level.floor)
+
+
+@only_if("robust")
+@kernel
+def moving(s: State, settings: Settings) -> bool:
+    return _differs(s, settings, s.noise.following)
 
 
 @only_if("robust")
 @kernel
 def review(s: State, settings: Settings) -> bool:
-    revised = _scale(s)
-    allowed = greater(lesser(settings.tolerance, 1e-2), USUAL_ERROR) * revised + 4.0 * sqrt(
-        revised * s.level.floor
-    )
-    if settings.absolute or s.level.dof <= 0.0 or abs(revised - s.noise.ceiling) <= allowed:
-        return False
-    s.noise.ceiling = revised
-    return True
+    revised = _scale(s, 1.0)
+    changed = not settings.absolute and s.level.dof > 0.0 and _differs(s, settings, revised)
+    s.noise.ceiling = s.noise.following = revised if changed else s.noise.ceiling
+    return changed
 
 
 @only_if("robust")

@@ -5,7 +5,7 @@ from math import inf
 from ...core.elementary import exp, log
 from ...core.elementary.format import NORMAL_POWER
 from ...core.matrices import copy, has
-from ...core.plugs import parameters
+from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import copysign, greater, lane, lesser, spread
 from ...jit.linking import only_if

@@ -3,7 +3,8 @@
 from math import inf
 
 from ...core.matrices import at, factorise, forward, has
-from ...core.plugs import channels, new_triangle, new_vector, parameters
+from ...core.plugs import channels, new_triangle, new_vector
+from .form import parameters
 from ...core.precision import TINY
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, sqrt

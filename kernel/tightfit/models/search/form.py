@@ -6,7 +6,7 @@ from numba.types import int64
 
 from ...core.layout import BINOMIAL, CAUCHY, HUBER, POISSON
 from ...core.matrices import has
-from ...core.plugs import lane_pointer, likelihood, parameters
+from ...core.plugs import lane_pointer, likelihood
 from ...jit.kernels import kernel
 from ...jit.lanes import lanes
 from ...jit.linking import only_if
@@ -19,6 +19,7 @@ def _form(name: str) -> Any:
     return constant(f"form_{name}")
 
 
+parameters = _form("parameters")  # of the model. A fit with ties may have more, which follow them
 firsts, baseline, offset = _form("firsts"), _form("baseline"), _form("offset")
 peaks, steps, pulses, resonances, decays, powers, waves = map(_form, forms.KINDS)
 linear, places, widths, lengths, rates, positive, *_rare = map(_form, forms.ROLES)

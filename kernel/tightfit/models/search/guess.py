@@ -4,7 +4,8 @@ from math import inf
 
 from ...core.layout import Problem
 from ...core.matrices import copy, has
-from ...core.plugs import channels, correlated, new_vector, parameters
+from ...core.plugs import channels, correlated, new_vector
+from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, lesser, sqrt
 from ...jit.memory import Pointer

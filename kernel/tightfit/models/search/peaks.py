@@ -3,7 +3,7 @@
 from math import inf, pi
 
 from ...core.matrices import copy, has
-from ...core.plugs import parameters
+from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ...jit.linking import only_if

@@ -8,7 +8,7 @@ from math import inf, pi
 
 from ...core.data import total
 from ...core.matrices import copy
-from ...core.plugs import parameters
+from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, spread, sqrt, where
 from ...jit.linking import only_if

@@ -4,7 +4,8 @@ from math import inf
 
 from ...core.layout import NORMAL
 from ...core.matrices import copy, has
-from ...core.plugs import likelihood, new_vector, parameters
+from ...core.plugs import likelihood, new_vector
+from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import copysign, lesser
 from ...jit.linking import only_if

@@ -6,7 +6,7 @@ The search has 1/half width for a quality, and its delay turns the data about th
 from math import inf, pi
 
 from ...core.matrices import copy
-from ...core.plugs import parameters
+from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, lane, lesser, spread, where
 from ...jit.linking import only_if

@@ -7,7 +7,8 @@ from math import inf, tau
 
 from ...core.data import total, weights
 from ...core.matrices import at, backward, copy, factorise, forward, has
-from ...core.plugs import channels, new_vector, parameters
+from ...core.plugs import channels, new_vector
+from .form import parameters
 from ...core.precision import SINGLE, TINY
 from ...core.sweep import as_lanes, reduce
 from ...jit.kernels import kernel, outlined, unrolled

@@ -9,7 +9,8 @@ from ...core.data import measured, total, weights
 from ...core.elementary import log
 from ...core.layout import BINOMIAL, POISSON, Problem
 from ...core.matrices import has
-from ...core.plugs import channels, correlated, likelihood, parameters
+from ...core.plugs import channels, correlated, likelihood
+from .form import parameters
 from ...core.precision import TINY
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, sqrt, where, with_lane
