@@ -39,6 +39,15 @@ def predicted_fall(at: Expansion, step: Vector) -> float:
     return 2 * dot(at.b, step) - dot(step, apply(at.B, step))
 
 
+def straightened(at: Expansion, step: Vector, amplitude: int, shaping: list[int]) -> Vector:
+    """Gauss-Newton's step for the shape of a term, at the norm that the step gives that term."""
+    row, size = at.B[amplitude], at.p[amplitude] * at.B[amplitude][amplitude]
+    growth = 1 + sum(row[j] * step[j] for j in [amplitude, *shaping]) / size
+    return [
+        change / growth if j in shaping and 1 / 4 < growth < 4 else change for j, change in enumerate(step)
+    ]
+
+
 def next_radius(at: Expansion, step: Vector, metric: Vector, radius: float, fall: float) -> float:
     """After a damped step. A poor one shrinks it to the minimum of a parabola along that step."""
     ratio, slope = fall / predicted_fall(at, step), dot(at.b, step)

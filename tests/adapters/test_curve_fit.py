@@ -13,6 +13,7 @@ from scipy import optimize
 from scipy.optimize import Bounds, OptimizeWarning
 
 import tightfit as tf
+from tightfit.core.layout import MAX_PARAMETERS
 
 pytestmark = pytest.mark.filterwarnings("error::scipy.optimize.OptimizeWarning")
 
@@ -95,6 +96,9 @@ OWN = {
 }
 
 
+KNOTS, FINE = np.linspace(0, 5, MAX_PARAMETERS + 1), np.linspace(0, 5, 300)
+
+
 @pytest.mark.parametrize("change", OWN.values(), ids=OWN)
 def test_agrees_without_calling_scipy(change, monkeypatch):
     theirs = optimize.curve_fit(**CALL | change)
@@ -107,7 +111,7 @@ def test_agrees_without_calling_scipy(change, monkeypatch):
     [
         {"method": "trf", "loss": "soft_l1", "f_scale": 0.05},
         {"epsfcn": 1e-6},
-        {"f": lambda t, *p: np.interp(t, np.linspace(0, 5, 33), p), "p0": np.ones(33)},
+        {"f": lambda t, *p: np.interp(t, KNOTS, p), "xdata": FINE, "ydata": FINE**2, "p0": KNOTS},
         {"f": lambda t, *p: decay(t, *p) - Y, "ydata": 0, "absolute_sigma": True},
     ],
 )

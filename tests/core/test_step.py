@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tightfit as tf
@@ -39,10 +39,10 @@ def watched(noise, y, start, **options):
     result = tf.fit(decay, X, np.array(y, float), start * scale, check=False, **own, **options)
 
     def about(p, newton=False):
-        own = likelihood(y)
+        own, plain = likelihood(y), likelihood(y)
         at = ref.Expansion(lambda p: decay(X, *p).tolist(), own, p)
         if newton:  # b is made by now, so this changes B alone
-            own.weight = lambda u: max(own.psi_slope(u), LEAST_WEIGHT * type(own).weight(own, u))
+            own.weight = lambda u: max(plain.psi_slope(u), LEAST_WEIGHT * plain.weight(u))
         return at
 
     return states(result._problem, result._y, result._record), about, unit
@@ -66,6 +66,7 @@ def test_each_step_is_the_references(noise):
     seen = set()
 
     @settings(max_examples=25)
+    @example(truth=(0.6, 3.0, 0.05), errors=[0] * len(X), start=(0.6, 0.3, 0.05))  # the region grows
     @given(truth=points, errors=wiggles, start=points)
     def check(truth, errors, start):
         y = (np.rint(400 * decay(X, *truth)) + errors).tolist()
@@ -88,7 +89,9 @@ def test_each_step_is_the_references(noise):
             assert step["predicted"] / unit == pytest.approx(
                 trust_region.predicted_fall(at, change), abs=1e-4, rel=1e-5
             )
-            assert before["trial"] == pytest.approx(before["point"] + change, rel=1e-12)
+            path = change if damped else trust_region.straightened(at, change, 0, [1])
+            assert before["trial"] - before["point"] == pytest.approx(path, rel=1e-6, abs=1e-13)
+            assert before["trial"][::2] == pytest.approx((before["point"] + change)[::2], rel=1e-12)
             seen.add(int(step["kind"]))
             if not damped:
                 continue

@@ -30,7 +30,7 @@ def reproduces(problem: Problem, y: np.ndarray, buffer: np.ndarray) -> bool:
         return False
     again = refit(problem, y, buffer, **{} if optimal else {"max_evaluations": 1}).view(outcome.dtype)[0]
     variance = 1.0 if problem.absolute else cost / max(outcome["dof"], 1)
-    floor, tolerance = Noise(problem.parts, y).rounding, max(problem.options.tolerance, 1e-4)
+    floor, tolerance = Noise(problem.parts, y).rounding, max(problem.options.tolerance / 10, 1e-4)
     slack = (1e-3 + 10 * tolerance**2) * variance + floor * (floor + 2 * math.sqrt(cost))
     if problem.options.loss:  # its cost moves with its scale, which is found only to the tolerance
         slack += 10 * min(tolerance, 1e-2) * cost

@@ -39,7 +39,7 @@ class Fitter:
     start            the start of fits that are given none
     derivatives      "auto", "exact" or "central"
     information      "expected" or "observed"
-    tolerance        the distance left to the optimum, in standard errors: 1e-4. At 0, rounding ends the fit
+    tolerance        the distance left to the optimum, in standard errors: 1e-3. At 0, rounding ends the fit
     max_evaluations  the most passes over the data: 5000
     skip_nan         leave out points with NaN. Masked points are always left out
     """

@@ -82,7 +82,7 @@ def _choice(name: str) -> click.Choice:
 @click.option(
     "--information", type=_choice("information"), help="The curvature behind the errors (expected)."
 )
-@click.option("--tolerance", type=float, help="The distance left to the optimum, in standard errors (1e-4).")
+@click.option("--tolerance", type=float, help="The distance left to the optimum, in standard errors (1e-3).")
 @click.option("--max-evaluations", type=int, help="The most passes over the data (5000).")
 @click.option("--table", metavar="N|all", help="Which of the file's tables or scans, from 1.")
 @click.option("--delimiter", help="One character, or tab, space, comma or semicolon (found from the data).")

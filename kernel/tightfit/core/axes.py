@@ -7,9 +7,10 @@ derivative would leave the range of the floats. Any path with that tangent is a 
 import math
 
 from ..jit.kernels import kernel, outlined
-from ..jit.lanes import copysign, fma, greater, lesser
+from ..jit.lanes import fma, greater, lesser
+from ..jit.memory import Pointer
 from .layout import Settings, State
-from .matrices import at, has
+from .matrices import at, copy, has
 from .plugs import parameters
 from .precision import EXTREME, FAINT, MOST_TURNS
 
@@ -28,17 +29,36 @@ def faint(s: State, j: int) -> bool:
 
 
 @kernel
+def straighten(s: State, settings: Settings, step: Pointer, path: Pointer) -> None:
+    """A term is a size times a shape of norm 1. As it grows so do its columns of J: their steps shrink."""
+    n, curvature = parameters(), s.here.curvature
+    copy(n, step, path)
+    for k in range(n):
+        if has(s.axes.amplitudes, k):
+            before = after = curvature[at(k, k)] * size(s, k)
+            for j in range(n - 1, -1, -1):  # the order in which they were solved for
+                own = j == k or settings.owners[j] == 1 << k
+                after = fma(curvature[at(max(j, k), min(j, k))] if own else 0.0, step[j], after)
+            share = before / after
+            for j in range(n if 0.25 < share < 4.0 else 0):
+                if settings.owners[j] == 1 << k:
+                    path[j] = step[j] * share
+
+
+@kernel
 def moved(s: State, settings: Settings, j: int, step: float) -> float:
     """A divisor moves straight in its reciprocal, and so can pass through infinity unless it has a wall."""
     p, change = s.point[j], step * s.axes.unit[j]
+    end = p + change
     if not has(settings.divisors | settings.even | settings.periodic, j):
-        return p + change
+        return end
     if has(settings.divisors, j) and p != 0.0 and p != change:
         straight = has(s.walled, j) and change / p > 0.5  # on along the tangent
-        change = 4.0 * change - p if straight else change * (p / (p - change))
-    end = p + change
-    if has(settings.even & ~s.walled, j):  # its sign is the user's choice
-        end = copysign(end, p if p else end)
+        end = 4.0 * change if straight else fma(change, p / (p - change), p)
+    if has(settings.even & ~s.walled, j) and (
+        end < 0.0 < p or p < 0.0 < end
+    ):  # its sign is the user's choice
+        end = -end
     return wrapped(s, settings, j, end) if has(settings.periodic & ~s.walled, j) else end
 
 

@@ -132,7 +132,7 @@ def _square_rise(s: State, j: int) -> float:
 @kernel
 def _one_side_will_do(s: State, settings: Settings) -> bool:
     """Its error, grown by correlations, must hardly move the optimum; and a step be small beside an error."""
-    good, allowed = s.progress.arrived != 0 and not s.factors.orthogonal, 100.0 * settings.tolerance**2
+    good, allowed = s.progress.arrived != 0 and not s.factors.orthogonal, settings.tolerance**2
     for j in range(parameters()):
         error = greater(s.differences.error[j], 100.0 * SIDED_ERROR**2)  # that of one side, squared
         good &= error * s.factor[at(j, j)] * s.here.curvature[at(j, j)] <= allowed

@@ -5,7 +5,7 @@ does not depend on the units of the parameters. A zero in D⁻¹ takes that para
 """
 
 from ..jit.kernels import kernel
-from ..jit.lanes import fma, where
+from ..jit.lanes import fma
 from ..jit.memory import Pointer, shifted
 from ..jit.records import Members
 from .precision import SMALLEST
@@ -51,9 +51,9 @@ def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: P
         for k in range(j):
             scaled = row[k] * factor[at(k, k)]
             pivot, row[k] = fma(-scaled, row[k], pivot), scaled
-        sound = pivot > least * matrix[at(j, j)]
-        strong &= out | sound
-        row[j] = where(sound & (not out), 1.0 / pivot, 0.0)
+        row[j] = 1.0 / pivot
+        if out or not pivot > least * matrix[at(j, j)]:
+            strong, row[j] = strong and out, 0.0
     return strong
 
 

@@ -27,7 +27,7 @@ POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
 FADING = 0.5  # of the scale, at each step
 LINEAR_SHARE = 1e-4  # of its scale, by which a linear parameter is damped
 REACH = 0.25**2  # at first, and at least; see `trust_region._reach`
-LENIENCE = 1.5  # of the reach: a first step of Gauss-Newton's is tried up to here, as most starts are good
+LENIENCE = 2.2  # of the reach: a first step of Gauss-Newton's is tried up to here, as most starts are good
 PARTING = 5.0  # of the reach: how far like terms are moved apart,
 WIDEST_PARTING = 1.5  # and the most that this may be of a divisor's own size
 LEAP = 4.0  # of its own size: the most that a damped step moves any other
@@ -37,7 +37,9 @@ FAR = 0.5  # of an amplitude: a change that leaves the other columns of J out of
 MOST_PROJECTIONS = 4  # of one trial
 
 # Stopping, and the verdict
-TOLERANCE, MOST_EVALUATIONS = 1e-3 if SINGLE else 1e-4, 5000  # the defaults. This one distance is not squared
+TOLERANCE, MOST_EVALUATIONS = 1e-3, 5000  # the defaults. This one distance is not squared
+DIGITS = 0.02  # of the tolerance: a value that is not so near, relative to itself,
+FINER = 1.0 if SINGLE else 0.1**2  # goes on to this share of it
 NEAR = 0.05**2  # will do for a fit that can go no further
 BLURRED = 0.25**2  # single precision: rounding that reaches so far has spoiled the fit
 SURE = 0.1**2  # no last step is longer, whatever the rate promises

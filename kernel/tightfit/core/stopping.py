@@ -4,18 +4,21 @@ import math
 
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, greater, lesser, sqrt
+from .axes import size
 from .bounds import move
 from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
 from .matrices import at, copy
 from .plugs import new_vector, observed, parameters
-from .precision import CRAWL, GOOD, NEAR, PATIENCE, SLOW, SLOWEST, SURE
+from .precision import CRAWL, DIGITS, FINER, GOOD, NEAR, PATIENCE, SLOW, SLOWEST, SURE
 
 
 @kernel
 def goal(s: State, settings: Settings) -> float:
-    """The distance that counts as none: the tolerance, or a tenth of the rounding of the data."""
-    return greater(settings.tolerance * settings.tolerance * s.level.variance, 0.01 * s.level.rounding)
+    """The distance that counts as none: a share of the tolerance, or a tenth of the rounding of the data."""
+    return greater(
+        FINER * settings.tolerance * settings.tolerance * s.level.variance, 0.01 * s.level.rounding
+    )
 
 
 @kernel
@@ -27,16 +30,29 @@ def negligible(s: State, settings: Settings) -> float:
 @kernel
 def arrived(s: State, settings: Settings) -> bool:
     """Steps that shrink at the rate r leave r/(1 − r) of the last. Until r is seen, it counts as ½."""
-    progress, distance, allowed = s.progress, s.newton.distance, goal(s, settings)
-    progress.remainder = distance
+    progress, distance, left = s.progress, s.newton.distance, 1.0
+    allowed = settings.tolerance * settings.tolerance * s.level.variance
     if distance <= SURE * s.level.variance and progress.steady and smooth(s, settings) and not observed():
         square = _square_rate(s)
-        within = square * distance <= allowed
+        within = square * distance <= greater(allowed, goal(s, settings))
         if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):
             rate = lesser(sqrt(square), 0.9)
-            progress.remainder *= rate * rate / ((1.0 - rate) * (1.0 - rate))
-    progress.arrived = progress.remainder <= allowed or distance <= 0.01 * s.level.rounding
+            left = rate * rate / ((1.0 - rate) * (1.0 - rate))
+    progress.remainder = left * distance
+    progress.arrived = progress.remainder <= goal(s, settings) or distance <= 0.01 * s.level.rounding
+    if not progress.arrived and left < 1.0 and progress.remainder <= allowed:
+        progress.arrived = _has_digits(s, left, settings.tolerance)
     return progress.arrived != 0
+
+
+@kernel
+def _has_digits(s: State, left: float, tolerance: float) -> bool:
+    """A value with a large error needs more than the tolerance, if its first digits are to be right."""
+    settled = True
+    for j in range(parameters()):
+        change, allowed = s.newton.step[j], DIGITS * tolerance * size(s, j)
+        settled &= left * change * change <= allowed * allowed
+    return settled
 
 
 @kernel

@@ -9,7 +9,7 @@ from ..jit.kernels import kernel, outlined
 from ..jit.lanes import copysign, fma, greater, lesser, sqrt
 from ..jit.memory import Pointer
 from ..jit.records import Members
-from .axes import size
+from .axes import size, straighten
 from .bounds import move, pressed
 from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
@@ -63,7 +63,12 @@ def choose_step(s: State, settings: Settings) -> None:
         copy(parameters(), s.newton.step, step.change)
         step.kind, step.slope, step.predicted = NEWTON, s.newton.distance, s.newton.distance
     s.region.steps += 1
-    s.task, step.fraction = STEP, move(s, settings, step.change, s.trial)
+    path = new_vector()
+    if step.kind == NEWTON:
+        straighten(s, settings, step.change, path)
+    else:
+        copy(parameters(), step.change, path)
+    s.task, step.fraction = STEP, move(s, settings, path, s.trial)
     if step.fraction < 1.0:
         bending = step.slope + step.slope - step.predicted
         step.slope *= step.fraction
@@ -184,8 +189,8 @@ def _more_damping(s: State, change: Pointer, length: float) -> float:
     """Newton's step in λ for 1/length = 1/radius, by the factor that gave this change."""
     pull = new_vector()
     for j in range(parameters()):
-        pull[j] = s.region.metric[j] * change[j] / length
-    return (length / s.region.radius - 1.0) / forward(parameters(), s.factor, pull)
+        pull[j] = s.region.metric[j] * change[j]
+    return (length / s.region.radius - 1.0) * (length * length / forward(parameters(), s.factor, pull))
 
 
 @kernel

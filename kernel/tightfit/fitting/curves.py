@@ -24,9 +24,10 @@ def fill(problem: Problem, table: np.ndarray, values: Any, above: Any, below: An
 
 
 def fill_first(problem: Problem, table: np.ndarray, y: np.ndarray, values: Any, nodes: Any) -> None:
-    """As `fill`, but with one side only if the start is good and the model smooth. `nodes` is the `Differences`.
+    """As `fill`, but with one side only if the start is good and the model smooth.
 
     One more call, with every parameter moved twice as far, shows the noise and the bend of all columns.
+    `nodes` is the solver's `Differences`.
     """
     f, above, below = _call(problem, list(values), False), nodes["above"], nodes["below"]
     nodes["sparing"] = 1

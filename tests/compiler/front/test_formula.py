@@ -74,7 +74,7 @@ def test_several_predictors():
         ("a*eˣ", "e would be fitted"),
         ("2*x", "no parameters"),
         ("floor(1j*a*x)", "applies floor to complex numbers"),
-        ("+".join(f"p{j}" for j in range(33)), "33 parameters"),
+        ("+".join(f"p{j}" for j in range(130)), "130 parameters"),
         ("(" * 101 + "a" + ")" * 101, "levels of nesting"),
         ("-" * 5000 + "a", "levels of nesting"),
         ("a" + "+x" * 4500, "more than 4000 operations"),

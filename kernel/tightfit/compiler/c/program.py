@@ -8,7 +8,6 @@ from typing import Any, cast
 import numpy as np
 
 from ...core import layout
-from ...core.precision import TOLERANCE
 from ...jit import records
 from ..export.program import Program
 from ..front.roles import captures_period
@@ -89,7 +88,7 @@ class Translation:
         return {name: Translator(self.linkage, f).kernel(kinds) for name, (f, kinds) in calls.items()}
 
     def _defaults(self, x: np.ndarray) -> str:
-        settings, arrays, tolerance = self.settings, self.program.arrays, float(self.settings["tolerance"])
+        settings, arrays = self.settings, self.program.arrays
         counts = self.program.recipe.likelihood in ("poisson", "binomial", "camera")
         options = {
             f"{side}[{j}]": v for side in ("lower", "upper") for j, v in enumerate(settings[side].tolist())
@@ -98,9 +97,7 @@ class Translation:
         options["trials"] = float(settings["weight"])
         options["weights"] = "WEIGHTS" if "weights" in arrays else 0
         options["constants"] = "CONSTANTS" if len(self.captured) else 0
-        options["tolerance"] = (
-            self.sources.resolve("core.precision:TOLERANCE") if tolerance == TOLERANCE else tolerance
-        )
+        options["tolerance"] = float(settings["tolerance"])
         options |= {
             "x0": float(x.flat[0]),
             "dx": _spacing(x),

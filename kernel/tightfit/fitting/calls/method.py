@@ -7,14 +7,15 @@ from numba.types import CPointer, int64
 
 from ...core.matrices import copy
 from ...core.plugs import channels
-from ...jit.kernels import kernel
-from ...jit.memory import Pointer, as_floats
+from ...jit.kernels import kernel, outlined
+from ...jit.memory import Pointer, as_floats, shifted, stack
 from . import capi
 from .bridge import FITTED, RAISED, as_plan, fit_objects
 from .capi import drop, item
 from .plan import Method, Plan
 
 SIGNATURES = {"python_method": int64(int64, CPointer(int64), int64, int64)}
+SLOTS, SPARE_SLOT = 16, -(2**63)  # PY_VECTORCALL_ARGUMENTS_OFFSET
 FIELDS = range(len(Method._fields))
 PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, MEMORY, EMPTY, OUT = FIELDS[:9]
 BUFFER_NAME, SOURCE_NAME, DATA_NAME = FIELDS[9:]
@@ -25,7 +26,7 @@ def python_method(own: int, given: Pointer, count: int, keywords: int) -> int:
     plan = as_plan(capi.data(item(own, PLAN)))
     most = 2 if item(own, MEMORY) == plan.nothing else 1
     if not 1 <= count <= most or (keywords and not _gives_only_out(own, keywords, given[count])):
-        return capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
+        return _in_python(own, given, count, keywords)
     y, start, nothing = given[0], given[1] if count == 2 else item(own, MEMORY), plan.nothing
     if keywords:
         buffer = capi.new_attribute(given[count], item(own, BUFFER_NAME))
@@ -39,9 +40,19 @@ def python_method(own: int, given: Pointer, count: int, keywords: int) -> int:
     elif answer == FITTED:
         result = _new_result(own, plan, buffer, y)
     else:
-        result = 0 if answer == RAISED else capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
+        result = 0 if answer == RAISED else _in_python(own, given, count, keywords)
     drop(buffer)
     return result
+
+
+@outlined
+def _in_python(own: int, given: Pointer, count: int, keywords: int) -> int:
+    """With a slot to spare before the arguments, a bound method needs no heap memory for a copy of them."""
+    size, room = count + (capi.length(keywords) if keywords else 0), capi.as_words(stack(SLOTS))
+    if size >= SLOTS:
+        return capi.new_from_vector(item(own, OTHERWISE), given, count, keywords)
+    copy(size, given, shifted(room, 1))
+    return capi.new_from_vector(item(own, OTHERWISE), shifted(room, 1), count | SPARE_SLOT, keywords)
 
 
 @kernel

@@ -57,7 +57,7 @@ class Survey:
         for group, variance in zip(self.groups, self.to_fit_with, strict=True):
             options, priors = group.problem.options, group.problem.parts.priors
             matters = len(self.groups) > 1 or options.loss or priors
-            allowed = min(max(10 * options.tolerance, 1e-8), 1e-2) if matters else math.log(10)
+            allowed = min(max(options.tolerance, 1e-8), 1e-2) if matters else math.log(10)
             if abs(math.log(variance / group.variance)) > allowed:
                 return False
         return not self.changed

@@ -5,14 +5,13 @@ from math import inf
 from ...core.elementary import exp, log
 from ...core.elementary.format import NORMAL_POWER
 from ...core.matrices import copy, has
-from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import copysign, greater, lane, lesser, spread
 from ...jit.linking import only_if
 from ..forms import Guess
 from . import form
 from .bins import condense
-from .form import baseline, members
+from .form import baseline, members, parameters
 from .squares import ONCE, ROUGH, choose, enter, improve, propose, refine
 from .units import allowed, first_gap, put
 

@@ -4,13 +4,12 @@ from math import inf
 
 from ...core.matrices import at, factorise, forward, has
 from ...core.plugs import channels, new_triangle, new_vector
-from .form import parameters
 from ...core.precision import TINY
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ..forms import Guess
 from . import form
-from .form import baseline, firsts, members, second
+from .form import baseline, firsts, members, parameters, second
 from .on_lanes import SLIGHT, whole
 from .units import leeway, rows
 from .waves import band, is_damped

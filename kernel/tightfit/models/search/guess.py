@@ -5,7 +5,6 @@ from math import inf
 from ...core.layout import Problem
 from ...core.matrices import copy, has
 from ...core.plugs import channels, correlated, new_vector
-from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, lesser, sqrt
 from ...jit.memory import Pointer
@@ -13,7 +12,7 @@ from ..forms import Guess
 from . import form
 from .decays import finish_decay, finish_power
 from .evidence import chances, noise_gain, noise_variance, prominent
-from .form import akin, baseline, firsts, in_model, members, new_search, new_table, robust
+from .form import akin, baseline, firsts, in_model, members, new_search, new_table, parameters, robust
 from .peaks import finish_peak
 from .pursuit import seat, several, single
 from .resonances import finish_resonance

@@ -3,7 +3,6 @@
 from math import inf, pi
 
 from ...core.matrices import copy, has
-from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ...jit.linking import only_if
@@ -11,7 +10,7 @@ from ..forms import Guess
 from . import form
 from .bins import condense
 from .boxes import BOX, locate, other_sign
-from .form import baseline, members, second
+from .form import baseline, members, parameters, second
 from .on_lanes import whole, within
 from .squares import FAIR, FINE, FINEST, choose, improve, propose, withdraw
 from .units import allowed, bounded, finest, leeway, put, sign_of

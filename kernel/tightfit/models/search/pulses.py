@@ -8,7 +8,6 @@ from math import inf, pi
 
 from ...core.data import total
 from ...core.matrices import copy
-from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, spread, sqrt, where
 from ...jit.linking import only_if
@@ -17,7 +16,7 @@ from ...jit.records import WIDTH
 from ..forms import Guess
 from .bins import condense
 from .boxes import locate, other_sign, remains
-from .form import members, robust
+from .form import members, parameters, robust
 from .on_lanes import whole
 from .squares import FAIR, ONCE, choose, enter, improve, propose, refine, residual, withdraw
 from .units import allowed, rows, sign_of

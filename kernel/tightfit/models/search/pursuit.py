@@ -5,7 +5,6 @@ from math import inf
 from ...core.layout import NORMAL
 from ...core.matrices import copy, has
 from ...core.plugs import likelihood, new_vector
-from .form import parameters
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import copysign, lesser
 from ...jit.linking import only_if
@@ -17,7 +16,7 @@ from .boxes import BOX, WIDE, remains
 from .canonical import sort
 from .decays import decay, power
 from .evidence import prominent
-from .form import akin, baseline, common, counted, firsts, members, robust, second, shared
+from .form import akin, baseline, common, counted, firsts, members, parameters, robust, second, shared
 from .on_lanes import SLIGHT, whole
 from .peaks import peak, step
 from .pulses import rabi

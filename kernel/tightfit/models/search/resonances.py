@@ -6,7 +6,6 @@ The search has 1/half width for a quality, and its delay turns the data about th
 from math import inf, pi
 
 from ...core.matrices import copy
-from .form import parameters
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, lane, lesser, spread, where
 from ...jit.linking import only_if
@@ -15,7 +14,7 @@ from ..forms import Guess
 from . import form
 from .bins import condense
 from .boxes import locate
-from .form import baseline
+from .form import baseline, parameters
 from .on_lanes import phasor
 from .periodogram import sample, strongest
 from .squares import FAIR, FINE, ROUGH, choose, improve, propose, refine

@@ -8,7 +8,6 @@ from math import inf, tau
 from ...core.data import total, weights
 from ...core.matrices import at, backward, copy, factorise, forward, has
 from ...core.plugs import channels, new_vector
-from .form import parameters
 from ...core.precision import SINGLE, TINY
 from ...core.sweep import as_lanes, reduce
 from ...jit.kernels import kernel, outlined, unrolled
@@ -26,6 +25,7 @@ from .form import (
     new_equations,
     new_slopes,
     new_sums,
+    parameters,
     robust,
     second,
     shape,

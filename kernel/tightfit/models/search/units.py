@@ -10,14 +10,13 @@ from ...core.elementary import log
 from ...core.layout import BINOMIAL, POISSON, Problem
 from ...core.matrices import has
 from ...core.plugs import channels, correlated, likelihood
-from .form import parameters
 from ...core.precision import TINY
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lane, lesser, load, load_some, spread, sqrt, where, with_lane
 from ...jit.records import WIDTH
 from ..forms import Guess
 from . import form
-from .form import baseline, counted, in_model, second
+from .form import baseline, counted, in_model, parameters, second
 from .on_lanes import least, phasor, within
 
 DELAY = 4  # its place
