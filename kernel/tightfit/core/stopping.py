@@ -40,7 +40,7 @@ def arrived(s: State, settings: Settings) -> bool:
             left = rate * rate / ((1.0 - rate) * (1.0 - rate))
     progress.remainder = left * distance
     progress.arrived = progress.remainder <= goal(s, settings) or distance <= 0.01 * s.level.rounding
-    if not progress.arrived and left < 1.0 and progress.remainder <= allowed:
+    if FINER < 1.0 and not progress.arrived and left < 1.0 and progress.remainder <= allowed:
         progress.arrived = _has_digits(s, left, settings.tolerance)
     return progress.arrived != 0
 

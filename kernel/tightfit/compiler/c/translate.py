@@ -65,6 +65,8 @@ def call(linkage: Linkage, function: Any, args: list[Expression]) -> Expression:
         (answer,) = found.body[0].args or [constant(0)]
         if answer.known:
             return answer
+    if lost := [name for name, arg in given.items() if not (arg.pure or name in found.parameters)]:
+        raise TypeError(f"{function.__name__} never reads {lost[0]}, so its effects would be lost; name it first")
     passed = tuple(convert(given[name], found.kinds[name]) for name in found.parameters)
     return Expression("call", found.returns, passed, found)
 
