@@ -13,7 +13,7 @@ from tightfit import core
 EPSILON = np.finfo(float).eps
 
 
-@given(information([*range(1, 13), 63]))
+@given(information([*range(1, 13), 70]))
 def test_the_inverse_is_the_references(H):
     out, expected = np.empty_like(H), np.array(ref.matrices.invert(H.tolist()))
     assert core.invert(H, out)
@@ -74,7 +74,7 @@ def test_wrong_sizes_and_types_are_refused():
     one, ones = np.ones(1), np.ones((2, 2))
     for call, error in [
         (lambda: core.invert(ones, np.ones((1, 1))), "shape of matrix"),
-        (lambda: core.invert(np.eye(64), np.eye(64)), "at most 63"),
+        (lambda: core.invert(np.eye(129), np.eye(129)), "at most 128"),
         (lambda: core.invert(ones, ones.astype(int)), "writable float64"),
         (lambda: core.central_differences(waves, one, one, ones[0], ones), "steps one for each"),
         (lambda: core.central_differences(waves, one, one, one, ones), "a row for each point"),

@@ -123,7 +123,7 @@ def test_a_matrix_that_is_not_finite_gives_nan(place, value):
     ("change", "exception", "message"),
     [
         ({"H": np.ones((2, 3))}, ValueError, "square"),
-        ({"H": np.eye(64), "h": np.empty(64), "U": np.eye(64)}, ValueError, "at most 63"),
+        ({"H": np.eye(129), "h": np.empty(129), "U": np.eye(129)}, ValueError, "at most 128"),
         ({"H": np.ones(2)}, ValueError, "H must be 2-dimensional"),
         ({"H": np.eye(2, dtype=complex)}, TypeError, "H must be an array of real"),
         ({"h": np.empty(1)}, ValueError, "h must have one"),

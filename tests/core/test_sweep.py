@@ -82,17 +82,25 @@ def test_a_narrow_peak_in_a_wide_scan_has_the_errors_of_its_neighbourhood(deriva
     assert wide.errors == pytest.approx(narrow.errors, rel=1e-8)
 
 
-def test_the_most_parameters_give_numpys_answer():
-    """Their sums are in loops, and the last bit of every set of them is in use."""
-    x = np.linspace(-2, 62, 300)
+def test_the_most_parameters_give_numpys_answer(tmp_path):
+    """Their sums are in loops, and a set of them has several words."""
+    x, last = np.linspace(-2, 127, 600), 127
     model = lambda x, *p: sum(a / (1 + ((x - k) / p[-1]) ** 2) for k, a in enumerate(p[:-1]))
-    y = np.random.default_rng(0).normal(model(x, *(2 + np.cos(range(62))), 1.0), 0.01)
-    start = np.append(np.ones(62), 0.7)
+    y = np.random.default_rng(0).normal(model(x, *(2 + np.cos(range(last))), 1.0), 0.01)
+    start = np.append(np.ones(last), 0.7)
     free = tf.fit(model, x, y, start)
-    held = tf.fit(model, x, y, start, bounds={free.names[-1]: (0, 0.9)})
-    J = np.array([model(x, *(free.values + step)).imag * 1e20 for step in 1e-20j * np.eye(63)])
+    J = np.array([model(x, *(free.values + step)).imag * 1e20 for step in 1e-20j * np.eye(128)])
     assert abs(np.linalg.lstsq(J.T, y - model(x, *free.values))[0] / free.errors).max() < 1e-3
     assert free.errors == pytest.approx(
-        np.sqrt(np.diag(np.linalg.inv(J @ J.T)) * free.chi_square / 237), rel=1e-2
+        np.sqrt(np.diag(np.linalg.inv(J @ J.T)) * free.chi_square / free.dof), rel=1e-2
     )
-    assert list(np.flatnonzero(held.at_bound)) == [62]
+    names = free.names
+    assert np.ptp(free.interval(names[last])[:2]) == pytest.approx(2 * free.errors[last], rel=0.02)
+    bounds = {names[63]: (0, 1.5), names[last]: (0, 0.9)}
+    held = tf.fit(model, x, y, start, bounds=bounds, fixed={names[64]: 2.0})
+    held.save(tmp_path / "held.json")
+    for result in held, tf.load(tmp_path / "held.json"):
+        assert list(np.flatnonzero(result.at_bound)) == [63, last]
+        assert list(np.flatnonzero(result.errors == 0)) == [64] and names[last] in result.message
+    with pytest.raises(ValueError, match="at most 63 parameters"):
+        tf.Fitter(model, x, start=start).export(tmp_path)

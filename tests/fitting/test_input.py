@@ -120,7 +120,7 @@ def test_a_mask_does_not_hide_other_nans():
         ({"sigmas": 1}, TypeError, "did you mean 'sigma'"),
         ({"model": lambda t, a, b, c: np.cumsum(t * a), "derivatives": "exact"}, ValueError, "traced"),
         ({"model": lambda t, a, b, c: a * np.diff(t)}, ValueError, r"shape \(39,\) for 40 points"),
-        ({"model": lambda t, *p: sum(p), "start": np.ones(64)}, ValueError, "limit is 63"),
+        ({"model": lambda t, *p: sum(p), "start": np.ones(129)}, ValueError, "limit is 128"),
     ],
 )
 def test_misuse_is_named(changes, error, words):

@@ -76,10 +76,10 @@ def test_other_names_are_not_models(name):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: models.polynomial(63), ValueError, "degree must be from 0 to 62"),
+        (lambda: models.polynomial(128), ValueError, "degree must be from 0 to 127"),
         (lambda: models.polynomial(1.5), TypeError, "degree must be a whole number"),
-        (lambda: models.peaks(0), ValueError, "count must be from 1 to 20"),
-        (lambda: models.peaks(16, "pseudo_voigt"), ValueError, "count must be from 1 to 15"),
+        (lambda: models.peaks(0), ValueError, "count must be from 1 to 42"),
+        (lambda: models.peaks(32, "pseudo_voigt"), ValueError, "count must be from 1 to 31"),
         (lambda: models.peaks(2, "step"), ValueError, "shape must be one of"),
         (lambda: models.peaks(2, baseline=3), ValueError, "baseline must be from 0 to 2"),
         (lambda: tf.fit(models.peaks, range(9), range(9)), TypeError, r"as in tf.models.peaks\(2\)"),

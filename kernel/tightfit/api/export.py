@@ -18,6 +18,7 @@ from ..compiler.export.text import check_names, render
 from ..compiler.machine import host
 from ..fitting.description import description
 from ..fitting.problem import Problem
+from ..jit import records
 from ..version import __version__
 from .trials import defaults, main_trial, trials
 
@@ -142,6 +143,8 @@ def address(problem: Problem) -> int:
 
 def _program(problem: Problem) -> Program:
     problem.require_compiled()
+    if records.set_words(len(problem.names)) > 1:
+        raise ValueError("a fit that is called from C takes at most 63 parameters")
     model, weights, code = problem.model, problem.parts.weights, problem.code
     arrays = {"settings": problem.settings, "constants": model.constants, "columns": model.columns}
     arrays |= {"weights": weights.each, "whitener": weights.whitener}  # type: ignore[dict-item]

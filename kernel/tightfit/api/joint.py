@@ -19,6 +19,7 @@ from ..fitting.parameters import Names, by_name, check_start, index, is_result, 
 from ..fitting.problem import Problem
 from ..fitting.setup import parts_of, set_up, settled
 from ..fitting.stacks import Stack
+from ..jit.records import as_flags
 from .detached import Detached
 from .joint_result import JointResult
 from .messages import message
@@ -221,11 +222,7 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
     """The shared parameters, with the χ² of all."""
     from scipy.special import chdtrc
 
-    outcome, facts, places = (
-        solution.outcome,
-        [curve._facts for curve in curves],
-        np.arange(len(solution.names)),
-    )
+    outcome, facts = solution.outcome, [curve._facts for curve in curves]
     absolute, kinds = all(each.absolute for each in facts), {each.options.noise for each in facts}
     options = Options(
         noise=kinds.pop() if len(kinds) == 1 else "normal",
@@ -233,7 +230,7 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
     )
     whole = Description(solution.names, solution.limits, options, absolute, ("sigma",) * absolute, "joint")
     fields = {name: np.array(outcome[name]) for name in outcome.dtype.names}
-    fields |= {name: outcome[name] >> places & 1 == 1 for name in ("at_bound", "undetermined")}
+    fields |= {name: as_flags(outcome[name], len(solution.names)) for name in ("at_bound", "undetermined")}
     good = outcome["status"] == Status.CONVERGED
     fields["pearson"] = fields["chi_square"] + sum(
         c._number("pearson") - c.chi_square for c in curves if c.ok

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ..core.layout import BAD_COUNT, BAD_START
 from ..core.status import Cause, Status
 from ..fitting.description import Description
+from ..jit.records import from_words
 
 VALID = {
     "normal": "is NaN or infinite; pass skip_nan=True, or mask it, to leave it out",
@@ -56,13 +57,13 @@ def message(facts: Description, record: Any) -> str:
     """Of one `layout.Outcome`."""
     noise, point, dof = facts.options.noise, int(record["culprit"]), int(record["dof"])
     if cause := Cause(int(record["cause"])):
-        words, where = _words(facts, record, int(record["blamed"])), f" at point {point}" * (point >= 0)
-        return CAUSES[cause].format(**words._asdict(), where=where)
+        words = _words(facts, record, from_words(record["blamed"]))
+        return CAUSES[cause].format(**words._asdict(), where=f" at point {point}" * (point >= 0))
     noise = "camera" if "read_variance" in facts.given else noise
     own = "".join(f"; or its {name} is not positive and finite" for name in facts.varied if name != "x")
     match Status(int(record["status"])):
         case Status.CONVERGED:
-            bound = _words(facts, record, int(record["at_bound"])).names
+            bound = _words(facts, record, from_words(record["at_bound"])).names
             return (
                 "Converged."
                 + f" On a bound: {bound}." * bool(bound)

@@ -63,7 +63,7 @@ class Outcome:
         return self._record[name] if self.shape else self._buffer.item(_FROM_END[name])
 
     def _members(self, name: str) -> np.ndarray:
-        return self._record[name][..., None] >> np.arange(len(self.names)) & 1 == 1
+        return records.as_flags(self._record[name], len(self.names))
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import llvmlite.binding as llvm
 
-from ..jit.records import places
+from ..jit.records import SET_WORDS, places
 from .machine import Target, host
 from .pieces import elementary, hide, piece
 
@@ -77,7 +77,9 @@ def _stub(declaration: llvm.ValueRef) -> str:
 
 def _constants(sizes: Mapping[str, int]) -> str:
     values = {**sizes, **places(sizes["parameters"])}
-    return "\n".join(f'@"tightfit.{name}" = constant i64 {value}' for name, value in values.items())
+    return "\n".join(
+        f'@"tightfit.{name}" = constant i{64 * SET_WORDS} {value}' for name, value in values.items()
+    )
 
 
 def optimise(module: llvm.ModuleRef, target: Target) -> llvm.ModuleRef:

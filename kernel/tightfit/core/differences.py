@@ -279,7 +279,7 @@ def central_differences(model: Callable[..., float], x: Array, p: Array, steps: 
 def _differentiate(model: Any, x: Array, p: Array, steps: Array, out: Array) -> None:
     n = len(p)
     if n > MAX_PARAMETERS or len(steps) != n:
-        raise ValueError("p must have at most 63 values, and steps one for each")
+        raise ValueError("p must have at most 128 values, and steps one for each")
     if out.shape[0] != x.shape[-1] or out.shape[1] != n:
         raise ValueError("out must have a row for each point and a column for each parameter")
     values = view(stack(MAX_PARAMETERS), (n,))

@@ -15,7 +15,7 @@ SQUARE, TRIANGLE = MAX_PARAMETERS**2, MAX_PARAMETERS * (MAX_PARAMETERS + 1) // 2
 
 @njit(nogil=True, **OPTIONS)
 def invert(matrix: Array, out: Array) -> bool:
-    """Write the inverse of the symmetric part of `matrix`, of size up to 63, to `out`, which may be `matrix`.
+    """Write the inverse of the symmetric part of `matrix`, up to 128×128, to `out`, which may be `matrix`.
 
     If that is not positive definite by more than rounding, give False and leave `out` as it was.
     """
@@ -26,7 +26,7 @@ def invert(matrix: Array, out: Array) -> bool:
 def _invert(matrix: Array, out: Array) -> bool:
     n = matrix.shape[0]
     if matrix.shape[1] != n or n > MAX_PARAMETERS:
-        raise ValueError("matrix must be square, and at most 63×63")
+        raise ValueError("matrix must be square, and at most 128×128")
     if out.shape[0] != n or out.shape[1] != n:
         raise ValueError("out must have the shape of matrix")
     triangle, factor, inverse = stack(TRIANGLE), stack(TRIANGLE), stack(SQUARE)

@@ -5,7 +5,7 @@ from typing import Annotated
 from ..jit.records import Code, Floats, Matrix, Members, Record, Sets, Triangle, Vector
 
 MEMO = 2048  # floats; see `memo`
-MAX_PARAMETERS = 63  # a set of them is a signed integer
+MAX_PARAMETERS = 128
 LARGEST_SIGMA = 1e150  # its square is a normal number, and so is that of its reciprocal
 
 
@@ -335,6 +335,9 @@ class Outcome(Record):
     covariance: Matrix
     information: Matrix
     start: Vector
+    blamed: Members
+    at_bound: Members
+    undetermined: Members
     significance: float
     distance: float
     chi_square: float
@@ -344,9 +347,6 @@ class Outcome(Record):
     evaluations: int
     status: int
     cause: int
-    blamed: Members
-    at_bound: Members
-    undetermined: Members
     culprit: int  # the point that is invalid or not finite, or −1
 
 

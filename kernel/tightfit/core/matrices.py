@@ -47,7 +47,7 @@ def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: P
         row = shifted(factor, at(j, 0))
         for k in range(j):  # L D first
             row[k] = _less(matrix[at(j, k)], k, row, shifted(factor, at(k, 0)))
-        pivot, out = row[j], has(omitted, j)
+        pivot, out = row[j], omitted != 0 and has(omitted, j)
         for k in range(j):
             scaled = row[k] * factor[at(k, k)]
             pivot, row[k] = fma(-scaled, row[k], pivot), scaled

@@ -9,7 +9,7 @@ from numba import types
 from numba.types import boolean, float64, int64, none
 
 from ..jit.lanes import lanes, mask
-from ..jit.memory import RecordType, allocator, constant, external, floats, indirect
+from ..jit.memory import RecordType, allocator, constant, external, floats, indirect, set_constant
 from . import layout
 
 parameters = constant("parameters")
@@ -20,7 +20,7 @@ observed = constant("observed")  # whether errors come from H, which is wanted a
 likelihood = constant("likelihood")
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
-real_zeros, imaginary_zeros = constant("real_zeros"), constant("imaginary_zeros")  # columns of J, as members
+real_zeros, imaginary_zeros = set_constant("real_zeros"), set_constant("imaginary_zeros")  # columns of J
 memo_row = constant("memo_row")  # 0 if the model has nothing to remember
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
 state_length, outcome_length = constant("State"), constant("Outcome")

@@ -23,7 +23,7 @@ def rotation_angle(H: Array) -> float:
 
 @njit(nogil=True, **OPTIONS)
 def diagonalize(H: Array, h: Array, U: Array) -> None:
-    """Write h and U of equation 4.48, U H Uᵗ = diag(h), for the symmetric part of H, of size up to 63.
+    """Write h and U of equation 4.48, U H Uᵗ = diag(h), for the symmetric part of H, of size up to 128.
 
     The largest h comes first, the rows of U are the principal axes, and det U = +1. U may be H itself.
     If H is not finite, or so large that h overflows, h and U are NaN.
@@ -49,7 +49,7 @@ def _angle(H: Array) -> float:
 def _jacobi(H: Array, h: Array, U: Array) -> None:
     n = H.shape[0]
     if H.shape[1] != n or n > MAX_PARAMETERS:
-        raise ValueError("H must be square, and at most 63×63")
+        raise ValueError("H must be square, and at most 128×128")
     if h.shape[0] != n:
         raise ValueError("h must have one element for each row of H")
     if U.shape[0] != n or U.shape[1] != n:

@@ -90,14 +90,17 @@ class Problem:
         self.workspace = code.table_rows * self.stride
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
         self.length = records.slots(layout.Outcome, n) + (records.slots(layout.Block, n) if joint else 0)
-        periods, owners, *sets = model.roles if priors is None else priors.roles(model.roles)
+        periods, owners, traced, *sets = model.roles if priors is None else priors.roles(model.roles)
+        words = lambda *sets: (
+            sets if n < 64 else [word for each in sets for word in records.to_words(each, n)]
+        )
         self.settings = np.frombuffer(
             packer(layout.Settings, n).pack(
                 *limits.lower,
                 *limits.upper,
                 *self.defaults,
                 *periods,
-                *owners,
+                *words(*owners),
                 options.tolerance,
                 options.loss_scale or LOSS_SCALES.get(options.loss or "", math.inf),
                 weights.common,
@@ -107,14 +110,11 @@ class Problem:
                 options.max_evaluations,
                 self.absolute,
                 options.skip_nan,
-                *(
-                    members(parts.kept),
-                    members(limits.held),
-                    members(parts.shared) * joint,
-                    parts.role == "errors",
-                ),
-                *(members(limits.tied), (1 << n) - (1 << n - parts.introduced)),
-                *sets,
+                *words(members(parts.kept), members(limits.held), members(parts.shared) * joint),
+                parts.role == "errors",
+                *words(members(limits.tied), (1 << n) - (1 << n - parts.introduced)),
+                traced,
+                *words(*sets),
             )
         )
         self.plan = np.frombuffer(

@@ -7,6 +7,7 @@ numba. So it suits any target and may name sizes and functions that are known on
 Numba's internals are used in this package, and nowhere in the core.
 """
 
+import operator
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -27,6 +28,8 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import PreLowerStripPhis, type_inference_stage
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
+
+from .sets import shift
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -107,6 +110,8 @@ class _Remembering:
         return getattr(cpu_target.typing_context, name)
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if getattr(function, "typing_key", None) is operator.lshift and (signature := shift(arguments)):
+            return signature
         key = function, tuple(arguments), tuple(dict(keywords).items())
         if self.signatures.get(key) is None:
             self.signatures[key] = cpu_target.typing_context.resolve_function_type(

@@ -9,10 +9,11 @@ from . import UNCOMPILED, uncompiled
 from .kernels import Function
 from .lanes import LanePointer, Lanes, Mask, lanes, mask
 from .memory import Pointer, RecordType, external, floats
-from .records import is_record
+from .records import Members, is_record
+from .sets import members
 
 _TYPES = {None: types.none, bool: types.boolean, int: types.int64, float: types.float64}
-_TYPES |= {Pointer: floats, Lanes: lanes, Mask: mask, LanePointer: types.CPointer(lanes)}
+_TYPES |= {Members: members, Pointer: floats, Lanes: lanes, Mask: mask, LanePointer: types.CPointer(lanes)}
 
 
 def _type(kind: Any) -> types.Type:

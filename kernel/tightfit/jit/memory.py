@@ -15,7 +15,8 @@ from numba.np.arrayobj import populate_array
 
 from . import UNCOMPILED, uncompiled
 from .lanes import DOUBLE, INT, LONG
-from .records import Floats, Sets, is_record
+from .records import Floats, Members, Sets, is_record
+from .sets import WHOLE, linked, load_set, members, sets, store_set
 
 Pointer = Floats  # in annotations
 floats = types.CPointer(types.float64)
@@ -38,11 +39,13 @@ class RecordType(types.Type):
         kind = self.record.__annotations__[name]
         if kind in (float, int):
             return self.item if kind is float else types.int64, True
+        if kind in (Members, Sets):
+            return (members, True) if kind == Members else (sets, False)
         if is_record(kind):
             return RecordType(kind), False
         if kind.__metadata__ == ("pointer",):
             return RecordType(kind.__origin__) if is_record(kind.__origin__) else floats, True
-        return types.CPointer(types.int64 if kind == Sets else self.item), False
+        return types.CPointer(self.item), False
 
 
 @register_model(RecordType)
@@ -59,16 +62,8 @@ class _Fields(AttributeTemplate):
         return record.field(name)[0] if name in record.record.__annotations__ else None
 
 
-def _linked(builder: ir.IRBuilder, name: str) -> ir.Value:
-    symbol = builder.module.globals.get(f"tightfit.{name}")
-    if symbol is None:
-        symbol = ir.GlobalVariable(builder.module, LONG, f"tightfit.{name}")
-        symbol.global_constant = True
-    return builder.load(symbol)
-
-
 def _slot(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Value, name: str) -> ir.Value:
-    slot = builder.gep(base, [_linked(builder, f"{record.record.__name__}.{name}")], inbounds=True)
+    slot = builder.gep(base, [linked(builder, f"{record.record.__name__}.{name}")], inbounds=True)
     kind, holds = record.field(name)
     value = context.get_value_type(kind)
     return builder.bitcast(slot, value.as_pointer() if holds else value)
@@ -77,14 +72,16 @@ def _slot(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Valu
 @lower_getattr_generic(RecordType)
 def _get(context: Any, builder: ir.IRBuilder, record: RecordType, base: ir.Value, name: str) -> ir.Value:
     slot = _slot(context, builder, record, base, name)
-    return builder.load(slot) if record.field(name)[1] else slot
+    kind, holds = record.field(name)
+    return load_set(builder, slot) if kind == members else builder.load(slot) if holds else slot
 
 
 @lower_setattr_generic(RecordType)
 def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value], name: str) -> None:
     record, given = signature.args
-    value = context.cast(builder, values[1], given, record.field(name)[0])
-    builder.store(value, _slot(context, builder, record, values[0], name))
+    kind, slot = record.field(name)[0], _slot(context, builder, record, values[0], name)
+    value = context.cast(builder, values[1], given, kind)
+    store_set(builder, slot, value) if kind == members else builder.store(value, slot)
 
 
 def constant(name: str) -> Any:
@@ -92,7 +89,17 @@ def constant(name: str) -> Any:
 
     @intrinsic
     def read(context: Any) -> Any:
-        return types.int64(), lambda context, builder, *_: _linked(builder, name)
+        return types.int64(), lambda context, builder, *_: linked(builder, name)
+
+    return read
+
+
+def set_constant(name: str) -> Any:
+    """The same for a set of parameters."""
+
+    @intrinsic
+    def read(context: Any) -> Any:
+        return members(), lambda context, builder, *_: linked(builder, name, WHOLE)
 
     return read
 
@@ -104,7 +111,7 @@ def allocator(kind: types.Type, size: str) -> Any:
     def allocate(context: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, *_: Any) -> ir.Value:
             with builder.goto_entry_block():
-                room = builder.alloca(context.get_value_type(kind).pointee, _linked(builder, size))
+                room = builder.alloca(context.get_value_type(kind).pointee, linked(builder, size))
             room.align = 64  # lanes that straddle two cache lines are slow to read back
             return room
 
@@ -114,7 +121,7 @@ def allocator(kind: types.Type, size: str) -> Any:
 
 
 def _bytes(builder: ir.IRBuilder, name: str) -> ir.Value:
-    return builder.mul(_linked(builder, name), LONG(8))
+    return builder.mul(linked(builder, name), LONG(8))
 
 
 @intrinsic

@@ -4,7 +4,7 @@ The offsets depend on the number of parameters alone, and are the same on every 
 """
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,8 @@ Vector = Annotated[Any, "vector"]  # a float for each parameter
 Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row
 Matrix = Annotated[Any, "matrix"]
 Floats = Annotated[Any, "pointer"]  # a pointer to floats
-Members = int  # a set of parameters: bit j stands for parameter j
+Members: TypeAlias = Annotated[int, "members"]  # a set of parameters: bit j stands for parameter j
+SET_WORDS = 3  # of such a set, with its sign, for more parameters than one word holds
 Sets = Annotated[Any, "sets"]  # a set for each parameter
 Code = int  # the address of a function
 
@@ -38,6 +39,27 @@ def is_record(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Record)
 
 
+def set_words(parameters: int) -> int:
+    return 1 if parameters < 64 else SET_WORDS
+
+
+def to_words(members: int, parameters: int) -> list[int]:
+    """A set as a record holds it."""
+    if parameters < 64:
+        return [members]
+    return np.frombuffer(members.to_bytes(8 * SET_WORDS, "little", signed=True), "<i8").tolist()
+
+
+def from_words(words: Any) -> int:
+    return int.from_bytes(np.asarray(words, "<i8").tobytes(), "little", signed=True)
+
+
+def as_flags(words: np.ndarray, parameters: int) -> np.ndarray:
+    """Sets as records hold them, with a last axis that says whether each parameter is a member."""
+    places = np.arange(parameters)
+    return (words[..., None] if parameters < 64 else words[..., places // 64]) >> places % 64 & 1 == 1
+
+
 @cache
 def dtype(record: Any, parameters: int) -> np.dtype:
     """A record as NumPy sees it."""
@@ -46,7 +68,12 @@ def dtype(record: Any, parameters: int) -> np.dtype:
         Triangle: (parameters * (parameters + 1) // 2,),
         Matrix: (parameters,) * 2,
     }
-    kinds: dict[Any, Any] = {float: np.float64, Sets: (np.int64, (parameters,))}
+    words = (SET_WORDS,) * (set_words(parameters) > 1)
+    kinds: dict[Any, Any] = {
+        float: np.float64,
+        Members: (np.int64, words),
+        Sets: (np.int64, (parameters, *words)),
+    }
     kinds |= {kind: (np.float64, shape) for kind, shape in shapes.items()}
     fields: list[Any] = [
         (name, dtype(kind, parameters) if is_record(kind) else kinds.get(kind, np.int64))
@@ -74,7 +101,7 @@ def blank(record: Any, parameters: int) -> np.ndarray:
 
 def places(parameters: int) -> dict[str, int]:
     """The length of every record, and the offset of every field, under the names that kernels link to."""
-    found = {}
+    found = {"set_words": set_words(parameters)}
     kinds: list[Any] = Record.__subclasses__()
     for record in kinds:
         found[record.__name__] = slots(record, parameters)

@@ -43,7 +43,7 @@ _goto, _label = _jump(stay=False), _jump(stay=True)
 
 @kernel
 def _pause(record: Any, number: int) -> bool:
-    record.resume = record.resume << 4 | number
+    record.resume = 16 * record.resume + number
     return True
 
 

@@ -103,21 +103,32 @@ class _Record:
         if name not in self._kind.__annotations__:
             raise AttributeError(name)
         kind, offset = self._kind.__annotations__[name], _call.program.sizes[f"{self._kind.__name__}.{name}"]
-        whole = kind in (int, records.Sets) or getattr(kind, "__metadata__", ()) == ("pointer",)
+        whole = kind in (int, records.Members, records.Sets) or getattr(kind, "__metadata__", ()) == (
+            "pointer",
+        )
         return _Pointer(self.place + offset * self._item.itemsize, np.int64 if whole else self._item), kind
 
     def __getattr__(self, name: str) -> Any:
         slot, kind = self._slot(name)
         if kind in (int, float):
             return slot[0]
+        if kind in (records.Members, records.Sets):
+            n, words = _call.program.sizes["parameters"], _call.program.sizes["set_words"]
+            sets = slot.array(0, words * (n if kind == records.Sets else 1)).reshape(-1, words)
+            return list(map(records.from_words, sets)) if kind == records.Sets else records.from_words(sets)
         if records.is_record(kind):
             return _Record(slot.place, kind)
-        if slot.item != np.int64 or kind == records.Sets:
+        if slot.item != np.int64:
             return slot
         return _Record(slot[0], kind.__origin__) if records.is_record(kind.__origin__) else _Pointer(slot[0])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._slot(name)[0][0] = getattr(value, "place", value)
+        slot, kind = self._slot(name)
+        if kind == records.Members:
+            words = records.to_words(int(value), _call.program.sizes["parameters"])
+            slot.array(0, len(words))[:] = words
+        else:
+            slot[0] = getattr(value, "place", value)
 
     def __dir__(self) -> list[str]:
         return list(self._kind.__annotations__)
@@ -209,7 +220,7 @@ TWINS: dict[str, Callable[..., Any]] = {
     "store": lambda pointer, index, value: np.copyto(pointer.array(index, WIDTH), value),
     "load_some": _load_some,
     "polynomial": lambda x, terms: reduce(lambda total, term: total * x + term, reversed(terms)),
-    "constant": lambda name: lambda: _call.program.sizes[name],
+    **dict.fromkeys(["constant", "set_constant"], lambda name: lambda: _call.program.sizes[name]),
     "allocator": lambda kind, size: lambda: _typed(kind, _room(_call.program.sizes[size])),
     "assign": lambda target, source: np.copyto(_slots(target), _slots(source)),
     "zero_from": lambda record, field: _slots(record, field).fill(0),

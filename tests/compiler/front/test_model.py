@@ -52,7 +52,7 @@ def test_parameters(model, size, names, defaults):
     ("model", "size", "error", "message"),
     [
         (lambda x, *p: x, None, ValueError, r"takes \*p, so give `start`"),
-        (lambda x, *p: x, 64, ValueError, "64 parameters, and the limit is 63"),
+        (lambda x, *p: x, 129, ValueError, "129 parameters, and the limit is 128"),
         (lambda x: x, None, ValueError, "no parameters"),
         (3.0, None, TypeError, "not float"),
     ],

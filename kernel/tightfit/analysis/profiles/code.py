@@ -25,7 +25,7 @@ def code(parameters: int) -> Code:
     found, pointer = entries(("profile", parameters), plugs, {"parameters": parameters}), ctypes.c_void_p
     return Code(
         c_function(found["attach"], *[pointer] * 4),
-        c_function(found["follow"], pointer, pointer, ctypes.c_double, ctypes.c_int64, gil=False),
+        c_function(found["follow"], pointer, pointer, ctypes.c_double, *[ctypes.c_int64] * 2, gil=False),
         c_function(found["advance"], pointer),
         records.offsets(Search, parameters),
         records.slots(Search, parameters),

@@ -81,20 +81,20 @@ class Profile:
         if not scale:  # the error is not known
             axis = np.eye(n)[j]
             row, scale = address(axis), abs(self.best.item(j)) / 4 or 1.0
-        lower_end, lower = self._follow(row, -scale, 1 << j), self.numbers[answer]
-        upper_end, upper = self._follow(row, scale, 1 << j), self.numbers[answer]
+        lower_end, lower = self._follow(row, -scale, j, j), self.numbers[answer]
+        upper_end, upper = self._follow(row, scale, j, j), self.numbers[answer]
         return Interval(lower, upper, lower_end, upper_end)
 
     def contour(self, pair: list[int], ways: np.ndarray) -> Contour:
         """`ways` has a row for each ray, and ends with the first again."""
-        held, answer = sum(1 << j for j in pair), np.add(pair, self.code.places["start"])
+        answer = np.add(pair, self.code.places["start"])
         rays = np.ascontiguousarray(ways[:-1])
-        found = [(self._follow(address(way), 1.0, held), self.state[answer]) for way in rays]
+        found = [(self._follow(address(way), 1.0, *pair), self.state[answer]) for way in rays]
         ends, points = zip(*found, found[0], strict=True)
         return Contour(np.where(np.equal(ends, "open")[:, None], np.nan, points), ends)
 
-    def _follow(self, direction: int, scale: float, held: int) -> str:
-        self.code.follow(self.address, direction, scale, held)
+    def _follow(self, direction: int, scale: float, *held: int) -> str:
+        self.code.follow(self.address, direction, scale, *held)
         while (end := self.words[self.code.places["end"]]) == GOING:
             self._refit_in_python()
             self.code.advance(self.address)

@@ -11,7 +11,6 @@ from ...core.precision import MOST_EVALUATIONS, TOLERANCE
 from ...core.status import Status
 from ...jit.kernels import kernel
 from ...jit.memory import Pointer, as_floats, assign, indirect
-from ...jit.records import Members
 from .layout import BETTER, BOUND, CROSSING, EDGE, FAILED, GOING, OPEN, OPTIMUM, PREDICTION, Search
 
 CLOSE = 1e-3  # a last correction of this fraction is applied without a refit, and errs by far less
@@ -35,9 +34,9 @@ def attach(s: Search, problem: Problem, y: Pointer, best: Outcome) -> None:
 
 
 @kernel
-def follow(s: Search, direction: Pointer, scale: float, held: Members) -> None:
-    """The whole search along scale × direction; or, with no solver to call, up to its first refit."""
-    n, problem = parameters(), s.problem
+def follow(s: Search, direction: Pointer, scale: float, first: int, second: int) -> None:
+    """The search along scale × direction, in one or two parameters; with no solver, up to its first refit."""
+    n, problem, held = parameters(), s.problem, 1 << first | 1 << second
     assign(s.settings, s.limits)
     s.held, s.end, s.refits, s.origin = held, GOING, 0, PREDICTION
     s.inner = s.last = s.last_z = 0.0

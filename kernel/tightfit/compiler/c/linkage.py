@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...jit.records import Members
 from .sources import Sources
 from .tree import INT, POINTER, POSITIONS, REAL, SAMPLES, STATIC, Expression, Kernel, Kind, constant
 
@@ -28,7 +29,7 @@ def is_record(kind: Kind) -> bool:
 
 def field_of(record: Any, name: str) -> tuple[Kind, str]:
     """Its kind, and how it is held: as a "value", "nested", or as an array of the length with this name."""
-    kind = record.__annotations__[name]
+    kind = int if (kind := record.__annotations__[name]) == Members else kind
     if kind in (float, int) or is_record(kind):
         return {float: REAL, int: INT}.get(kind, kind), "nested" if is_record(kind) else "value"
     if kind.__metadata__ != ("pointer",):

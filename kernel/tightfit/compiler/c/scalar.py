@@ -125,4 +125,5 @@ def store(pointer: Pointer, index: int, value: float) -> None:
     pointer[index] = value
 
 
+set_constant = constant
 rarely, lane, zipped_evens = some, evens, evens

@@ -9,6 +9,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
+from ...jit.records import Members
 from . import primitives
 from .linkage import Linkage, field_of, literal
 from .prune import pruned
@@ -39,7 +40,7 @@ _SIGNS = {"Add": "+", "Sub": "-", "Mult": "*", "Div": "/", "FloorDiv": "//", "Mo
 _SIGNS |= {"LShift": "<<", "RShift": ">>", "BitAnd": "&", "BitOr": "|", "BitXor": "^"}
 _SIGNS |= {"Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">=", "Eq": "==", "NotEq": "!="}
 _SIGNS |= {"And": "and", "Or": "or", "Not": "not", "Invert": "~", "USub": "negative"}
-_DECLARED = {float: REAL, int: INT, bool: BOOL}
+_DECLARED = {float: REAL, int: INT, Members: INT, bool: BOOL}
 _ENDS = ("return", "break", "continue")
 
 
@@ -66,7 +67,9 @@ def call(linkage: Linkage, function: Any, args: list[Expression]) -> Expression:
         if answer.known:
             return answer
     if lost := [name for name, arg in given.items() if not (arg.pure or name in found.parameters)]:
-        raise TypeError(f"{function.__name__} never reads {lost[0]}, so its effects would be lost; name it first")
+        raise TypeError(
+            f"{function.__name__} never reads {lost[0]}, so its effects would be lost; name it first"
+        )
     passed = tuple(convert(given[name], found.kinds[name]) for name in found.parameters)
     return Expression("call", found.returns, passed, found)
 

@@ -122,7 +122,8 @@ def _write_errors(outcome: Any, information: np.ndarray, priors: Priors | None) 
     scale = np.sqrt(np.fmax(information.diagonal(), 0))
     if outcome["status"] == Status.CONVERGED and not (scale > 0).all():
         _fail(outcome, Status.UNDETERMINED, Cause.NO_ERROR)
-        outcome["blamed"] = outcome["undetermined"] = members(np.flatnonzero(~(scale > 0)).tolist())
+        lost = records.to_words(members(np.flatnonzero(~(scale > 0)).tolist()), len(scale))
+        outcome["blamed"] = outcome["undetermined"] = np.squeeze(lost)
     if outcome["status"] == Status.CONVERGED:
         outcome["covariance"] = _inverse(information)
     else:
@@ -136,7 +137,8 @@ def _for_group(outcome: Any, group: Group, variance: float) -> np.ndarray:
     for name in "status", "cause", "evaluations", "distance":
         whole[name] = outcome[name]
     for name in "at_bound", "blamed", "undetermined":
-        whole[name] = group.among_own(int(outcome[name]))
+        mine = group.among_own(records.from_words(outcome[name]))
+        whole[name] = np.squeeze(records.to_words(mine, len(group.pick)))
     whole["variance"], whole["errors"][group.shared,] = variance, outcome["errors"][own]
     if outcome["status"] == Status.CONVERGED:
         pick, information = group.pick, outcome["information"]

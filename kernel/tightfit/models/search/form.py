@@ -10,7 +10,7 @@ from ...core.plugs import lane_pointer, likelihood
 from ...jit.kernels import kernel
 from ...jit.lanes import lanes
 from ...jit.linking import only_if
-from ...jit.memory import RecordType, allocator, constant, external, floats
+from ...jit.memory import RecordType, allocator, constant, external, floats, set_constant
 from ...jit.records import Members
 from .. import forms
 
@@ -19,15 +19,19 @@ def _form(name: str) -> Any:
     return constant(f"form_{name}")
 
 
+def _set(name: str) -> Any:
+    return set_constant(f"form_{name}")
+
+
 parameters = _form("parameters")  # of the model. A fit with ties may have more, which follow them
-firsts, baseline, offset = _form("firsts"), _form("baseline"), _form("offset")
-peaks, steps, pulses, resonances, decays, powers, waves = map(_form, forms.KINDS)
-linear, places, widths, lengths, rates, positive, *_rare = map(_form, forms.ROLES)
+firsts, baseline, offset = _set("firsts"), _form("baseline"), _form("offset")
+peaks, steps, pulses, resonances, decays, powers, waves = map(_set, forms.KINDS)
+linear, places, widths, lengths, rates, positive, *_rare = map(_set, forms.ROLES)
 fractions, bases, tails, asymmetries, angles, delays = _rare
-others, own = _form("others"), _form("own")  # whether the user has a part, and its parameters
+others, own = _form("others"), _set("own")  # whether the user has a part, and its parameters
 ordered = _form("ordered")
-second = _form("second")  # those of the second axis, if there is one
-anchored = _form("anchored")  # the parts whose shape depends on where x = 0 is
+second = _set("second")  # those of the second axis, if there is one
+anchored = _set("anchored")  # the parts whose shape depends on where x = 0 is
 alone, bins = _form("alone"), _form("bins")  # whether there is one part on a constant
 
 shape = external("tightfit.shape", lanes(int64, lanes, lanes, floats))  # of a part, at u and v

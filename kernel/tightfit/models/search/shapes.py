@@ -13,6 +13,7 @@ from .. import curves
 from ..forms import own_names
 from ..ready import Ready
 from . import on_lanes, resonances, waves
+from .form import parameters
 
 Shape = Callable[[int, Lanes, Lanes, Pointer], Lanes]
 # Curves that are searched in other parameters than their own.
@@ -34,9 +35,12 @@ def __getattr__(names: str) -> Shape:
 
 
 def _either(firsts: int, one: Shape, other: Shape) -> Shape:
+    high, low = divmod(firsts, 2**63)  # numba's constants have one word
+
     @kernel
     def shape(first: int, u: Lanes, v: Lanes, p: Pointer) -> Lanes:
-        return one(first, u, v, p) if has(firsts, first) else other(first, u, v, p)
+        chosen = has(low, first) if parameters() < 64 or first < 63 else has(high, first - 63)
+        return one(first, u, v, p) if chosen else other(first, u, v, p)
 
     return shape
 
