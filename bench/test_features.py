@@ -39,13 +39,21 @@ def test_likelihoods_and_options(name, race, record):
         binomial=batch(tf.Fitter(w.model, w.x, noise="binomial", trials=200), shots, scaled(1 / top)),
         **{label: batch(tf.Fitter(w.model, w.x, **each), w.ys, w.starts) for label, each in options.items()},
     )
-    limits = {"bounds, not reached": 1.1, "Poisson": 2 if name == "spot" else 2.5}
+    limits = {"bounds, not reached": 1.1, "Poisson": 1.5, "binomial": 2, "Huber": 3, "Cauchy": 3}
     for label in list(times)[1:]:
         record(
             "Time over that of the plain fit",
             label,
             {name: (times[label] / times["normal"], None, limits.get(label))},
         )
+
+
+@pytest.mark.parametrize("name", ["decay", "gauss", "lorentz", "ring", "spot", "power-law"])
+def test_no_signal(name, record):
+    w = WORKLOADS[name]().first(1000)
+    passes = fitter(w).fit_many(np.random.default_rng(0).normal(1, w.sigma, w.ys.shape), w.starts).evaluations
+    figures = {"median": np.median(passes), "99%": (np.quantile(passes, 0.99), None, 100), "most": int(passes.max())}
+    record("Passes on noise alone", name, figures)
 
 
 @njit
@@ -78,7 +86,7 @@ def test_kinds_of_model(name, by_points, race, record):
     title = "Kinds of model: speed over curve_fit's"
     record(title, "traced", {name: times["scipy"] / times["traced"]})
     record(title, "point by point", {name: (times["scipy"] / times["pointwise"], 10, None)})
-    record(title, "whole curve in Python", {name: (times["scipy_whole"] / times["python"], 1 / 1.5, None)})
+    record(title, "whole curve in Python", {name: (times["scipy_whole"] / times["python"], 1, None)})
 
 
 def test_two_threads(race, record):

@@ -43,4 +43,4 @@ def _beta_tail(a: int, b: float, share: float) -> float:
         return float(share <= 0)
     j = np.arange(1, a)
     terms = np.concatenate([[0], np.cumsum(np.log(share * (b + j - 1) / j))])
-    return math.exp(np.logaddexp.reduce(terms) + b * math.log1p(-share))
+    return math.exp(terms.max() + math.log(np.exp(terms - terms.max()).sum()) + b * math.log1p(-share))

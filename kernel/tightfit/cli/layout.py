@@ -105,7 +105,7 @@ def find_tables(text: list[str], at: np.ndarray, lines: list[str], delimiter: st
         return abs(steps[:-1].sum()) == len(steps) - 1 and steps[-1] == -steps[0]
 
     numeral = _NUMERAL.match if 0 in shape.numbers else _LATER_NUMERAL.search
-    likely = np.flatnonzero([bool(numeral(line)) or is_row(i) for i, line in enumerate(lines)])
+    likely = np.flatnonzero(["0" <= s < ":" or bool(numeral(s)) or is_row(i) for i, s in enumerate(lines)])
     runs = []  # the first and the last row of each unbroken stretch
     for run in np.split(likely, np.flatnonzero(np.diff(at[likely]) > 1) + 1):
         ends = [next((i for i in way if is_row(i, len(run) > 1)), -1) for way in (run, run[::-1])]

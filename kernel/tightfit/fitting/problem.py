@@ -194,6 +194,14 @@ class Problem:
     def changed(self, **parts: Any) -> "Problem":
         return Problem(self.parts._replace(**parts))
 
+    def with_twin(self, model: Model) -> "Problem":
+        """For a model that differs in its Python function alone, so that all else can stay."""
+        twin = object.__new__(Problem)
+        for name in self.__slots__:
+            setattr(twin, name, getattr(self, name))
+        twin.model, twin.parts, twin.variants = model, self.parts._replace(model=model), {}
+        return twin
+
     def variant(self, key: Hashable, make: Callable[[], "Problem"]) -> "Problem":
         """One that follows from this one and the key. The last few are kept."""
         if (found := self.variants.get(key)) is None:

@@ -108,7 +108,7 @@ def _examine(
 
 def settled(problem: Problem) -> Problem:
     """For a result to keep. Compiled code holds what a model captures, but a model in Python looks it up."""
-    return problem.changed(model=problem.model.detached()) if problem.model.kind == "python" else problem
+    return problem.with_twin(problem.model.detached()) if problem.model.kind == "python" else problem
 
 
 def from_template(parts: Parts, model: Model, x: np.ndarray, sigma: Any) -> Problem:

@@ -29,9 +29,9 @@ def is_record(kind: Kind) -> bool:
 
 def field_of(record: Any, name: str) -> tuple[Kind, str]:
     """Its kind, and how it is held: as a "value", "nested", or as an array of the length with this name."""
-    kind = int if (kind := record.__annotations__[name]) == Members else kind
-    if kind in (float, int) or is_record(kind):
-        return {float: REAL, int: INT}.get(kind, kind), "nested" if is_record(kind) else "value"
+    kind = record.__annotations__[name]
+    if kind in (float, int, Members) or is_record(kind):
+        return {float: REAL, int: INT, Members: INT}.get(kind, kind), "nested" if is_record(kind) else "value"
     if kind.__metadata__ != ("pointer",):
         return POINTER, LENGTHS[kind.__metadata__[0]]
     return kind.__origin__ if is_record(kind.__origin__) else DATA.get(

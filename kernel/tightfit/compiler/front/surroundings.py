@@ -92,10 +92,14 @@ def _items(container: Any) -> Iterable[Any]:
 def members(holder: Any, names: Iterable[str]) -> dict[str, Any]:
     """Those of these attributes that a module, a class or an object has, found without running its code."""
     classes = (holder if isinstance(holder, type) else type(holder)).__mro__
-    scopes = [getattr(holder, "__dict__", {}), *(vars(kind) for kind in classes if not is_library(kind))]
-    found = {name: scope[name] for scope in reversed(scopes) for name in scope.keys() & names}
-    slots = [name for name, member in found.items() if type(member) is MemberDescriptorType]
-    return found | {name: getattr(holder, name, None) for name in slots}
+    found = {}
+    for owner in (*classes[-2::-1], None):  # the last is `object`
+        if owner is None or not is_library(owner):
+            scope = getattr(holder, "__dict__", {}) if owner is None else vars(owner)
+            for name in scope.keys() & names:
+                slot = type(scope[name]) is MemberDescriptorType
+                found[name] = getattr(holder, name, None) if slot else scope[name]
+    return found
 
 
 class Surroundings:
