@@ -52,7 +52,11 @@ def test_likelihoods_and_options(name, race, record):
 def test_no_signal(name, record):
     w = WORKLOADS[name]().first(1000)
     passes = fitter(w).fit_many(np.random.default_rng(0).normal(1, w.sigma, w.ys.shape), w.starts).evaluations
-    figures = {"median": np.median(passes), "99%": (np.quantile(passes, 0.99), None, 100), "most": int(passes.max())}
+    figures = {
+        "median": np.median(passes),
+        "99%": (np.quantile(passes, 0.99), None, 100),
+        "most": int(passes.max()),
+    }
     record("Passes on noise alone", name, figures)
 
 

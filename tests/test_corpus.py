@@ -29,6 +29,11 @@ def test_poor_starts_reach_the_optimum(model):
     assert found.passes <= 14 * found.fits
 
 
+@pytest.mark.parametrize("likelihood", ["normal", "cauchy"])
+def test_like_terms_part_although_the_start_dwarfs_the_data(likelihood):
+    assert tally("exact", "two decays", "ones", likelihood, False, 8).best == 8
+
+
 def test_good_starts_stop_early_and_close():
     misses, ratios, passes = [], [], []
     for model in MODELS:

@@ -21,6 +21,7 @@ from .precision import (
     FADING,
     GOOD,
     LEAP,
+    LEAST_PARTING,
     LENIENCE,
     LINEAR_SHARE,
     PARTING,
@@ -91,6 +92,7 @@ def _split(s: State, settings: Settings) -> bool:
         alike = has(s.newton.dependent & ~s.axes.linear, j)
         alike &= columns[j] > WEAK_PIVOT * s.here.curvature[at(j, j)]
         leap = parting * leaps[j] if finite(leaps[j]) else 0.1 * size(s, j)
+        leap = greater(leap, LEAST_PARTING * abs(size(s, j))) if has(settings.divisors, j) else leap
         s.step.change[j], found = -copysign(leap, s.point[j]) if alike else 0.0, found | alike
     return found
 
