@@ -53,7 +53,7 @@ def test_against_tiny_solver(name, race, record):
         "TinySolver µs": peer,
         "compiled µs": times["compiled"],
         "compiled ×, mean 4": (peer / times["compiled"], 2, None),
-        "`out=` ×": (peer / times["out"], 1.5, None),
+        "`out=` ×": (peer / times["out"], 2 if name in ("decay", "gauss", "lorentz", "ring") else 1.5, None),
         "`fit_many` ×": (peer / times["many"], 4 if name == "spot" else None, None),
         "`out=` / compiled": (times["out"] / times["compiled"], None, 1.5 if name == "decay" else None),
     }
