@@ -69,10 +69,8 @@ def fit_stack(
         rows = [curve.copy(data=np.arange(1.0, curve.size + 1).reshape(curve.shape))] * len(rows)
     along, fixed = len(own), dict(items("fixed", options.get("fixed"), "{'offset': 0.3}"))
     options["fixed"] = {name: value for name, value in fixed.items() if not varies(value)}
-    options, rows = (
-        {name: _on(curve, name, v) for name, v in options.items()},
-        [_on(curve, "x", row) for row in rows],
-    )
+    options = {name: _on(curve, name, v) for name, v in options.items()}
+    rows = [_on(curve, "x", row) for row in rows]
     labelled = isinstance(start, xr.DataArray) or by_name(start)
     fitter = Fitter(
         model, rows[0] if len(rows) == 1 else tuple(rows), start=None if labelled else start, **options

@@ -62,10 +62,8 @@ def history(problem: Problem, y: np.ndarray, outcome: Any) -> History:
         taken &= kind != "nudge" or bool((before["point"] != before["trial"]).any())
         with np.errstate(all="ignore"):
             distance = float(np.sqrt(after["newton"]["distance"] / level["variance"]))
-        cost, radius = (
-            float(after["there"]["cost"] / unit),
-            float(after["region"]["radius"] / math.sqrt(unit)),
-        )
+        cost = float(after["there"]["cost"] / unit)
+        radius = float(after["region"]["radius"] / math.sqrt(unit))
         remark = "" if taken or kind in ("nudge", "errors") else _remark(before, after)
         passes.append(Pass(before["trial"].copy(), cost, distance, radius, kind, bool(taken), remark))
     return passes

@@ -58,10 +58,8 @@ def verify(
     Sigma, difference, given = np.array(joint.shared_covariance(errors)), 0.0, np.zeros(size)
     for answer, part, order in zip(curves, errors, orders, strict=False):
         has = [k for k, j in enumerate(order) if j is not None]
-        right, places = (
-            np.array(joint.marginal_covariance(part, Sigma.tolist()))[np.ix_(has, has)],
-            [order[k] for k in has],
-        )
+        right = np.array(joint.marginal_covariance(part, Sigma.tolist()))[np.ix_(has, has)]
+        places = [order[k] for k in has]
         difference = max(difference, covariance_error(answer.covariance[np.ix_(places, places)], right))
         for k, j in enumerate(order[-size:]):
             given[k] = given[k] if j is None else math.sqrt(answer.covariance[j, j])
@@ -91,10 +89,8 @@ def _own_priors(answer: Answer) -> Priors | None:
 
 
 def _dof(answer: Answer) -> int:
-    points, priors = (
-        Audit(answer.parts._replace(priors=None), answer.y, answer.values).likelihood.y,
-        _own_priors(answer),
-    )
+    points = Audit(answer.parts._replace(priors=None), answer.y, answer.values).likelihood.y
+    priors = _own_priors(answer)
     return len(points) - len(_own(answer)) + len(priors.places if priors else ())
 
 
@@ -129,10 +125,8 @@ def _blocks(
     at = reference.Expansion(audit.curve, audit.likelihood, answer.values.tolist(), audit.bounds)
     B, b = np.array(at.B) / (scale if counts else 1), np.array(at.b) / (scale if counts else 1)
     columns = [at.likelihood.error_model(at.f, at.dof)[0].whiten(at.f, column) for column in at.J]
-    expected, more = (
-        np.array(columns) @ np.transpose(columns) * (1 if counts else scale) / variance,
-        np.zeros_like(B),
-    )
+    expected = np.array(columns) @ np.transpose(columns) * (1 if counts else scale) / variance
+    more = np.zeros_like(B)
     if priors:
         more[np.ix_(priors.places, priors.places)] = priors.root.T @ priors.root
         b[priors.places,] += priors.root.T @ priors.residuals(answer.values)
@@ -157,10 +151,8 @@ def _walls(
     curves: Sequence[Answer], names: tuple[str, ...], values: np.ndarray, steps: Sequence[joint.Eliminated]
 ) -> list[joint.Eliminated]:
     """A shared parameter that presses on its bound is held, by a curvature that dwarfs the data's."""
-    pull, stiffness = (
-        np.sum([part.g for part in steps], axis=0),
-        np.sum([np.diag(part.S) for part in steps], axis=0),
-    )
+    pull = np.sum([part.g for part in steps], axis=0)
+    stiffness = np.sum([np.diag(part.S) for part in steps], axis=0)
     held = np.zeros(len(names))
     for answer in curves:
         for j in answer.parts.shared:

@@ -202,10 +202,8 @@ def _group(
     k: int, curve: Curve, problem: Problem, start: dict[str, Any], common: Sequence[str], count: int
 ) -> Curves:
     problem, y = take_data(problem, curve.y)
-    first, others = (
-        take_start(problem, curve.start, y),
-        take_start(problem, _own(start, problem.names, k, count, True) or None, y),
-    )
+    first = take_start(problem, curve.start, y)
+    others = take_start(problem, _own(start, problem.names, k, count, True) or None, y)
     if first is None or others is not None:
         first = others if first is None else np.where(first.view(np.int64) == layout.UNGIVEN, others, first)  # type: ignore[arg-type]
     if first is not None:

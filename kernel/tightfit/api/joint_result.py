@@ -55,14 +55,12 @@ class JointResult(Detached):
         place, errors = {name: k for k, name in enumerate(self.names)}, self.errors
         covariance, information = np.diag(errors**2), np.zeros((len(errors),) * 2)
         if self.ok:
-            shared, good = (
-                self.shared,
-                [
-                    (c, [place[label] for label in labels])
-                    for c, labels in zip(self.curves, self._labels, strict=True)
-                    if c.ok
-                ],
-            )
+            shared = self.shared
+            good = [
+                (c, [place[label] for label in labels])
+                for c, labels in zip(self.curves, self._labels, strict=True)
+                if c.ok
+            ]
             coupling = np.zeros((len(errors), len(shared.names)))
             for curve, rows in good:  # its covariance with the shared parameters that it has, over their own
                 own = [k for k, name in enumerate(shared.names) if name in curve.names]

@@ -28,10 +28,8 @@ ARRAYS: dict[str, tuple[int, type, Any]] = {
 def save(result: Any, path: str | os.PathLike[str]) -> None:
     """Into a new file beside it, which then takes its name."""
     document = {"format": FORMAT, "format_version": VERSION, "tightfit": __version__} | _document(result)
-    text, target = (
-        json.dumps(_strict(document), allow_nan=False, ensure_ascii=False),
-        Path(os.path.realpath(path)),
-    )
+    text = json.dumps(_strict(document), allow_nan=False, ensure_ascii=False)
+    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {str(target.parent)!r} to save in")
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")

@@ -110,10 +110,8 @@ def command(file: BinaryIO, model: str, **options: Any) -> int:
         raise ValueError("column 1 is called y, and column 2 x; give --x x --y y, or --x 1 --y 2")
 
     function = arguments.model(model, points.predictor_names)
-    start, settings = (
-        arguments.by_name("--start", options["start"], arguments.number),
-        _settings(points, options),
-    )
+    start = arguments.by_name("--start", options["start"], arguments.number)
+    settings = _settings(points, options)
     try:
         # An exported fit has the Fitter's start built in. A ready model keeps its guess instead.
         fitter = Fitter(

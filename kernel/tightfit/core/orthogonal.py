@@ -116,10 +116,8 @@ def _local(s: State, problem: Problem, i: int) -> tuple[Lanes, Lanes, Lanes, Lan
     """w, r, u as rounding has left it, and the first and second derivatives of f by u."""
     x, middle, sigma = _place(s, problem, i, 0.0)
     f, w = load(problem.table, i), weights(problem, i) * (1.0 / problem.settings.unit)
-    up, down = (
-        (_place(s, problem, i, 1.0)[1] - middle) / sigma,
-        (middle - _place(s, problem, i, -1.0)[1]) / sigma,
-    )
+    up = (_place(s, problem, i, 1.0)[1] - middle) / sigma
+    down = (middle - _place(s, problem, i, -1.0)[1]) / sigma
     above, below = (load(_row(problem, ABOVE), i) - f) / up, (f - load(_row(problem, BELOW), i)) / down
     moves = (sigma > 0.0) & (w > 0.0)
     u, g = where(moves, (middle - x) / sigma, 0.0), where(moves, 0.5 * (above + below), 0.0)

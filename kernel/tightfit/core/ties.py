@@ -48,13 +48,8 @@ def introduce(problem: Problem, given: Members, start: Pointer) -> None:
 @kernel
 def _approach(problem: Problem, j: int, loose: Members, p: Pointer) -> bool:
     """Newton's shortest step for one tie, halved until it helps. False if none does."""
-    n, settings, slopes, trial, unused = (
-        parameters(),
-        problem.settings,
-        new_vector(),
-        new_vector(),
-        new_vector(),
-    )
+    n, settings, slopes, trial = parameters(), problem.settings, new_vector(), new_vector()
+    unused = new_vector()
     miss = p[j] - call_tie(problem.tie, problem.tie_constants, p, j, slopes)
     for k in range(n):
         slopes[k] = slopes[k] if has(loose, k) and settings.lower[k] < settings.upper[k] else 0.0

@@ -261,10 +261,8 @@ def _collapsed(s: State, settings: Settings) -> bool:
     for j in range(parameters()):
         if not has(s.level.idle, j):
             kept = s.there.curvature[at(j, j)] * _stretch(s, settings, j) / s.here.curvature[at(j, j)]
-            least, most = (
-                least if has(s.axes.linear, j) and kept else lesser(kept, least),
-                greater(kept, most),
-            )
+            least = least if has(s.axes.linear, j) and kept else lesser(kept, least)
+            most = greater(kept, most)
     if least >= COLLAPSE * lesser(1.0, most) or s.there.cost < COLLAPSE * s.here.cost:
         return False
     s.region.refusals += s.step.fraction < 1.0

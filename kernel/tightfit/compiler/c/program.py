@@ -163,11 +163,8 @@ class Translation:
 
     def fit(self, x: np.ndarray, y: np.ndarray, start: Any, options: Mapping[str, Any] = {}) -> np.ndarray:
         """The Outcome that C gives, bit for bit where it has a fused multiply-add."""
-        runner, entry, outcome = (
-            self.runner,
-            self.sources.module("compiler.c.entry"),
-            self.sources.record("Outcome"),
-        )
+        runner, entry = self.runner, self.sources.module("compiler.c.entry")
+        outcome = self.sources.record("Outcome")
         end, memory = len(runner.memory), runner.memory
 
         def run(name: str) -> Any:
@@ -181,10 +178,8 @@ class Translation:
                 given[name] = runner.store(runner.blank(record))
             run("defaults")
             for name, value in options.items():
-                place, kind = (
-                    given["options"] + self.linkage.length(entry.Options, name),
-                    field_of(entry.Options, name),
-                )
+                place = given["options"] + self.linkage.length(entry.Options, name)
+                kind = field_of(entry.Options, name)
                 values = (
                     [value]
                     if kind[0] == INT

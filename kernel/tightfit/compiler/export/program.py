@@ -76,11 +76,8 @@ class Program(NamedTuple):
 
     def module(self, name: str, platform: Platform) -> llvm.ModuleRef:
         """It offers `name`_fit and the other `CALLS`."""
-        recipe, parts, code = (
-            self.recipe,
-            self._parts(platform.target.group),
-            {"sweep": "c_sweep", "block": "block"},
-        )
+        recipe, parts = self.recipe, self._parts(platform.target.group)
+        code = {"sweep": "c_sweep", "block": "block"}
         code |= {"source": "source"} if recipe.rewrites else {}
         code |= {"tie": "tie"} if self.ties else {}
         code |= {routine.plug: routine.plug for routine in self.routines}

@@ -75,13 +75,8 @@ def _data(plan: Plan, argument: int) -> Pointer:
 def fit_objects(
     plan: Plan, y: int, start: int, x: int, out: int, scratch: int, constants: int, noise: int
 ) -> int:
-    problem, settings, rows, nothing, n = (
-        new_problem(),
-        new_settings(),
-        new_rows(),
-        plan.nothing,
-        parameters(),
-    )
+    problem, settings, rows, nothing = new_problem(), new_settings(), new_rows(), plan.nothing
+    n = parameters()
     assign(problem, plan.problem)
     rows.fits, count = _shape(plan, y, plan.data_type, READABLE)
     starts, size = (1, n) if start == nothing else _shape(plan, start, REAL, READABLE)
@@ -160,10 +155,8 @@ def _weigh_each(problem: Problem, values: Pointer) -> bool:
         wrong = ~((value > 1.0 / LARGEST_SIGMA) & (value < LARGEST_SIGMA))
         if rarely(wrong):
             skipped = (value != value) & skipping | (value == 0.0) & (kind == BINOMIAL)
-            weight, valid = (
-                where(wrong, where(skipped, 0.0, math.inf), weight),
-                valid and not some(wrong & ~skipped),
-            )
+            weight = where(wrong, where(skipped, 0.0, math.inf), weight)
+            valid = valid and not some(wrong & ~skipped)
         store(problem.weights, i, weight)
     return valid and kind != POISSON
 

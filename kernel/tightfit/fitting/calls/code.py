@@ -39,10 +39,8 @@ def builtins(parameters: int, channels: int) -> Builtins:
         return Builtins(lambda *arguments: False, lambda method: method.otherwise, 0)
     sizes = Recipe(parameters, channels=channels).sizes()
     code = loaded(("builtins", parameters, channels), tuple(PLUGS), lambda: link([], PLUGS, sizes, PLUGS))
-    fit, bind = (
-        _maker(code["python_fit"], FASTCALL),
-        _maker(code["python_method"], FASTCALL | KEYWORDS, MANUAL),
-    )
+    fit = _maker(code["python_fit"], FASTCALL)
+    bind = _maker(code["python_method"], FASTCALL | KEYWORDS, MANUAL)
     return Builtins(fit(None), bind, code["watcher"])
 
 

@@ -31,10 +31,8 @@ def first_values(groups: Sequence[Group], limits: Limits) -> Start:
     found = [_alone(group, sample) for group, sample in zip(groups, samples, strict=True)]
     values, errors, starts, status, cause, significance = map(np.concatenate, zip(*found, strict=True))
     ok, plain = status == Status.CONVERGED, _or_else(_median(starts), np.ones(len(limits.lower)))
-    sought, middle = (
-        bool(np.mean(cause == Cause.NO_FEATURE) >= 0.5),
-        _or_else(_median(values[ok]), plain),
-    )
+    sought = bool(np.mean(cause == Cause.NO_FEATURE) >= 0.5)
+    middle = _or_else(_median(values[ok]), plain)
     if ok.all() and not (abs(values - middle) > AGREEING * errors).any():
         return Start(np.clip(middle, *limits), sought)
     clearest = np.lexsort((-significance, ~ok))[:RIVALS]
