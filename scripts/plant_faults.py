@@ -121,7 +121,7 @@ FAULTS = [
           solver("complex_data_match_the_reference")),
     Fault("Huber's knee in the wrong place", "likelihoods/huber.py", "far = u > knee", "far = u > 2.0 * knee",
           STEP + "::test_one_sweep_gives_the_references_sums[huber-exact]"),
-    Fault("a term's growth ignored", "axes.py", "step[j] * share", "step[j]",
+    Fault("a term's growth ignored", "axes.py", "step[j] *= share", "pass",
           STEP + "::test_each_step_is_the_references[normal]"),
     Fault("a stop before the digits", "stopping.py", "settled &= left", "settled &= 0.0 * left",
           "tests/test_nist.py"),

@@ -50,7 +50,10 @@ def expect(result, values, errors=None):
 
 def test_the_three_plain_fits(fit):
     expect(fit(line, X, LINE), LINE_VALUES, LINE_ERRORS)
-    expect(fit(decay, T, DECAY, (1, 1, 0)), [1.985772, 1.439467, 0.326950], [0.008824, 0.017958, 0.006890])
+    values, errors = [1.985772, 1.439467, 0.326950], [0.008824, 0.017958, 0.006890]
+    expect(usual := fit(decay, T, DECAY, (1, 1, 0)), values)
+    assert usual.errors == pytest.approx(errors, rel=1e-3)  # they are from before the last step
+    expect(fit(decay, T, DECAY, (1, 1, 0), tolerance=0), values, errors)
     expect(fit(peak, NM, PEAK, (4, 500.5, 1.5, 0)), [5.022937, 500.008455, 1.005468, 0.999820])
 
 
@@ -105,7 +108,8 @@ def test_a_narrow_line_on_a_carrier(fit):
 def test_small_units_within_bounds(fit):
     positive = dict.fromkeys(("A", "tau", "c"), (0, np.inf))
     assert fit(decay, T, DECAY * 1e-9, (1e-9, 1, 1e-10), bounds=positive)["tau"].value == close(1.439467)
-    tau = fit(decay, T * 1e-9, DECAY, (1, 1e-9, 0.1), bounds=positive)["tau"]
+    assert fit(decay, T * 1e-9, DECAY, (1, 1e-9, 0.1), bounds=positive)["tau"].value * 1e9 == close(1.439467)
+    tau = fit(decay, T * 1e-9, DECAY, (1, 1e-9, 0.1), bounds=positive, tolerance=0)["tau"]
     assert np.array(tau) * 1e9 == close([1.439467, 0.017958])
 
 

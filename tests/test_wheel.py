@@ -22,8 +22,8 @@ two = "a1*exp(-((x-m1)/s1)^2/2) + a2*exp(-((x-m2)/s2)^2/2) + b + c*x"
 t, t1 = qubit("t1")
 u, ramsey = qubit("ramsey")
 fits = {
-    "E1": tf.fit(*cloud, (2, 10), sigma=1),
-    "E2": tf.fit(*cloud, (2, 10)),
+    "E1": tf.fit(*cloud, (2, 10), sigma=1, tolerance=1e-5),
+    "E2": tf.fit(*cloud, (2, 10), tolerance=1e-5),
     "H": tf.fit(*cloud, (2, 10), information="observed"),
     "t1": tf.fit("A*exp(-x/T1)+c", t, t1, (t1[0] - t1[-1], 5e-6, t1[-1])),
     "ramsey": tf.fit(tf.models.damped_sine, u, ramsey),

@@ -48,7 +48,7 @@ def test_e1_and_e2_keep_fixed_and_unknown_errors():
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_squares_of_the_residuals_add_up(kind):
     case = KINDS[kind]
-    result = case.fit()
+    result = case.fit(tolerance=1e-5)
     residuals = result.residuals
     assert np.array_equal(np.isnan(residuals), np.ma.getmaskarray(case.y))
     expected = result.dof if np.isnan(result.p_value) else stats.chi2.isf(result.p_value, result.dof)

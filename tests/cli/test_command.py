@@ -216,7 +216,7 @@ def test_a_failure_is_told_in_terms_of_the_file(run, tmp_path, text, model, opti
         (table(y=Y, x=T), DECAY, "", "--x x --y y"),
         (table(t=T, a=-Y, b=Y), "resonator", "--y 2,3 --polar deg", "line 2 is negative.*--polar db-deg"),
         (TEXT, "gausian", "", "did you mean gaussian"),
-        (TEXT, "polynomial99", "", "degree"),
+        (TEXT, "polynomial199", "", "degree"),
         (TEXT, "a*exp(-t/tau)", "", "does not depend on x"),
         (TEXT, "a*exp(-x", "", "character 9 of the formula"),
         (TEXT, "__import__('os')", "", "unknown function"),

@@ -216,7 +216,8 @@ def test_an_implicit_fit_needs_no_zeros(tmp_path):
 def test_a_fit_that_the_cap_ends_gives_its_distance_and_if_close_its_errors(single):
     y, start, seen = noisy(), (0.5, 0.5, 0.1), set()
     best = tf.fit(decay, X, y, start, sigma=0.01)
-    for cap in range(1, int(single.fit(X, y, start, sigma=0.01).evaluations)):
+    far = [(start, cap) for cap in range(1, int(single.fit(X, y, start, sigma=0.01).evaluations))]
+    for start, cap in [*far, (best.values + 0.01 * best.errors, 1)]:
         options = {"sigma": 0.01, "max_evaluations": cap}
         for found in single.fit(X, y, start, **options), tf.fit(decay, X, y, start, check=False, **options):
             assert found.status == Status.MAX_EVALUATIONS

@@ -22,7 +22,7 @@ def test_it_is_orthogonal_distance_regression(model, true):
     rng = np.random.default_rng(0)
     for _ in range(20):
         x, y = measured(model, true, rng)
-        result = tf.fit(model, x, y, 1.1 * np.array(true), sigma=0.01, sigma_x=SIGMA_X)
+        result = tf.fit(model, x, y, 1.1 * np.array(true), sigma=0.01, sigma_x=SIGMA_X, tolerance=1e-4)
         weights = {
             "weight_x": SIGMA_X**-2,
             "weight_y": 1e4,

@@ -10,7 +10,7 @@ from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater, lesser
 from ..jit.memory import Pointer
 from .layout import Settings, State
-from .matrices import at, copy, has
+from .matrices import at, has
 from .plugs import parameters
 from .precision import EXTREME, FAINT, MOST_TURNS
 
@@ -29,10 +29,9 @@ def faint(s: State, j: int) -> bool:
 
 
 @kernel
-def straighten(s: State, settings: Settings, step: Pointer, path: Pointer) -> None:
+def straighten(s: State, settings: Settings, step: Pointer) -> None:
     """A term is a size times a shape of norm 1. As it grows so do its columns of J: their steps shrink."""
     n, curvature = parameters(), s.here.curvature
-    copy(n, step, path)
     for k in range(n):
         if has(s.axes.amplitudes, k):
             before = after = curvature[at(k, k)] * size(s, k)
@@ -42,7 +41,7 @@ def straighten(s: State, settings: Settings, step: Pointer, path: Pointer) -> No
             share = before / after
             for j in range(n if 0.25 < share < 4.0 else 0):
                 if settings.owners[j] == 1 << k:
-                    path[j] = step[j] * share
+                    step[j] *= share
 
 
 @kernel

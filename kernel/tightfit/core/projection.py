@@ -72,6 +72,8 @@ def project(s: State, settings: Settings) -> bool:
     if step.kind >= LINEAR or step.projections == MOST_PROJECTIONS or not s.axes.amplitudes:
         return False
     step.credit = solve_linear(s, settings, s.there, s.trial, change)
+    if fall > 0.0 and step.projections:  # they have had their chance, and may promise the same for ever
+        step.credit = 0.0
     if fall > 0.0 or not step.credit > (0.9 if likelihood() == NORMAL else 0.25) * -fall:
         return False
     for j in range(parameters()):

@@ -65,10 +65,9 @@ def choose_step(s: State, settings: Settings) -> None:
         step.kind, step.slope, step.predicted = NEWTON, s.newton.distance, s.newton.distance
     s.region.steps += 1
     path = new_vector()
+    copy(parameters(), step.change, path)
     if step.kind == NEWTON:
-        straighten(s, settings, step.change, path)
-    else:
-        copy(parameters(), step.change, path)
+        straighten(s, settings, path)
     s.task, step.fraction = STEP, move(s, settings, path, s.trial)
     if step.fraction < 1.0:
         bending = step.slope + step.slope - step.predicted
