@@ -56,9 +56,10 @@ def numbers(result):
 
 def traced():
     """The fits whose bits are the same on every computer."""
-    fitter = tf.Fitter(decay, X, sigma=0.02, tolerance=1e-4)
+    fitter = tf.Fitter(decay, X, sigma=0.02)
     return {
-        "function": numbers(tf.fit(decay, X, Y, START, sigma=0.02, tolerance=1e-4)),
+        "function": numbers(tf.fit(decay, X, Y, START, sigma=0.02)),
+        "optimum": numbers(tf.fit(decay, X, Y, START, sigma=0.02, tolerance=0)),
         "new result": numbers(fitter.fit(Y, START)),
         "out": numbers(fitter.fit(Y, START, out=fitter.fit(2 * Y, START))),
         "formula": numbers(tf.fit("a/(1+x/b)^2 + c*cos(x/9)", X, Y, START, sigma=0.01 + X / 100)),

@@ -59,7 +59,7 @@ def test_the_other_kinds_of_model_find_the_optimum(sessions, expected, kind):
     assert first == second
     assert first[:2] == [kind, "CONVERGED"]
     (values, errors), (right, right_errors) = (
-        np.reshape(fit[2][:6], (2, 3)) for fit in (first, expected["out"])
+        np.reshape(fit[2][:6], (2, 3)) for fit in (first, expected["optimum"])
     )
     assert (abs(values - right) < 2e-4 * right_errors).all()  # each is within the tolerance of the optimum
     assert errors == pytest.approx(right_errors, rel=1e-3)
