@@ -107,7 +107,7 @@ FAULTS = [
           hard("an_angle_that_starts_on_a_saddle")),
     Fault("success with a redundancy", "verdict.py", "probe.lost | tangled) & free",
           "probe.lost) & free", hard("a_redundant_product_is_undetermined_under_every_likelihood")),
-    Fault("a stop far too early", "stopping.py", "left = rate *", "left = 0.0 * rate *",
+    Fault("a stop far too early", "stopping.py", "= _square_rate(s)", "= 0.0",
           "tests/test_corpus.py::test_good_starts_stop_early_and_close"),
     Fault("a careful sweep without weights", "careful.py", "row, lane(w, k))", "row, 1.0)",
           hard("the_errors_beside_an_undetermined_pair_are_true")),
