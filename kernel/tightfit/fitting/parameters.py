@@ -93,14 +93,19 @@ def items(argument: str, value: Any, example: str) -> Any:
     return () if value is None else value.items()
 
 
+def two(argument: str, pair: Any, meaning: str) -> tuple[Any, Any]:
+    try:
+        first, second = pair
+    except (TypeError, ValueError):
+        raise ValueError(f"{argument} must be a pair ({meaning}), not {pair!r}") from None
+    return first, second
+
+
 def limits(names: Names, bounds: Any, fixed: Any, tied: tuple[int, ...] = ()) -> Limits:
     lower, upper = [-math.inf] * len(names), [math.inf] * len(names)
     for name, pair in items("bounds", bounds, "{'tau': (0, None)}"):
         j, argument = index(names, name, "bounds"), f"bounds[{name!r}]"
-        try:
-            low, high = pair
-        except (TypeError, ValueError):
-            raise ValueError(f"{argument} must be a pair (lower, upper), not {pair!r}") from None
+        low, high = two(argument, pair, "lower, upper")
         lower[j] = -math.inf if low is None else number(argument, low)
         upper[j] = math.inf if high is None else number(argument, high)
         if not (lower[j] <= upper[j] and lower[j] < math.inf and upper[j] > -math.inf):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler.front.roles import Roles
 from .options import number
-from .parameters import Limits, Names, index, is_result, items, members
+from .parameters import Limits, Names, index, is_result, items, members, two
 from .weights import LARGEST, SMALLEST
 
 
@@ -49,10 +49,7 @@ def priors_of(names: Names, limits: Limits, given: Any) -> Priors | None:
     found = {}
     for name, pair in items("priors", given, "{'offset': (0.05, 0.01)}"):
         j, argument = index(names, name, "priors"), f"priors[{name!r}]"
-        try:
-            mean, error = pair
-        except (TypeError, ValueError):
-            raise ValueError(f"{argument} must be a pair (mean, standard error), not {pair!r}") from None
+        mean, error = two(argument, pair, "mean, standard error")
         mean, error = found[j] = number(argument, mean), number(argument, error)
         if not (math.isfinite(mean) and SMALLEST < error < LARGEST):
             raise ValueError(f"{argument} is {pair!r}; it needs a finite mean, and a positive, finite error")
