@@ -25,6 +25,11 @@ def exp(r: mpf) -> tuple[mpf, mpf, mpf]:
     return r, (mp.expm1(r) - r) / r**2, mp.exp(r) / r**2
 
 
+def short_exp(r: mpf) -> tuple[mpf, mpf, mpf]:
+    """The same, for an argument whose own rounding is larger"""
+    return exp(r)
+
+
 def log(s: mpf) -> tuple[mpf, mpf, mpf]:
     """2 artanh s = 2 s + s³ P(s²)"""
     return s**2, 2 * (mp.atanh(s) - s) / s**3, 2 * mp.atanh(s) / s**3
@@ -169,6 +174,7 @@ def main() -> None:
     parts(42, 43, 53)
     print(f"\nSQRT_PI = {float(mp.sqrt(mp.pi))}")
     polynomials([each[:4] for each in ELEMENTARY], GRID)
+    polynomials([(short_exp, -0.3466, 0.3466, 9)], GRID)
     special = [(log_gamma, -0.5, 0.5, 18), (j0_near, 0, 8, 15), (j1_near, 0, 8, 16), *bessel(0), *bessel(1)]
     polynomials(special, COARSE_GRID)
     weights = (mp.exp(-((mpf(k) / 4) ** 2)) / mp.pi / (1 if k else 2) for k in range(28))

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater, sqrt
 from ..jit.linking import only_if
-from ..jit.memory import Pointer
+from ..jit.memory import Pointer, copy
 from ..jit.resumable import resumable
 from .bounds import clip
 from .factors import factorise_fresh, factorise_independent
 from .joint import set_aside
 from .layout import ERRORS, Settings, State
 from .likelihoods import reweigh, takes_weights
-from .matrices import at, backward, copy, factorise, forward, has
+from .matrices import at, backward, factorise, forward, has
 from .plugs import new_vector, parameters
 from .precision import FAINT, NO_PIVOT, TINY, USUAL_ERROR
 from .sums import erase, sound

@@ -4,14 +4,14 @@ import math
 
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, greater, lesser, rough_root
-from ..jit.memory import as_floats
+from ..jit.memory import as_floats, copy
 from .axes import choose_units, size
 from .differences import retune
 from .factors import factorise_fresh
 from .joint import set_aside
 from .layout import POINT, Settings, State
 from .likelihoods import rescale
-from .matrices import at, copy, has
+from .matrices import at, has
 from .plugs import parameters, sums_length
 from .precision import EPSILON, EXTREME, MOST_ROUNDING, SLACK, TINY
 from .stopping import forget

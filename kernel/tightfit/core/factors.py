@@ -2,10 +2,10 @@
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater, sqrt
-from ..jit.memory import Pointer
+from ..jit.memory import Pointer, copy
 from ..jit.records import Members
 from .layout import State
-from .matrices import absorb, at, backward, copy, factorise, forward, has
+from .matrices import absorb, at, backward, factorise, forward, has
 from .plugs import new_vector, parameters
 from .precision import EPSILON, SLACK, TINY, WEAK_PIVOT
 

@@ -9,10 +9,10 @@ import math
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma
 from ..jit.linking import only_if
-from ..jit.memory import RecordType, as_floats, caster, shifted, zero_from
+from ..jit.memory import RecordType, as_floats, caster, copy, shifted, zero_from
 from .factors import factorise_independent
 from .layout import HUBER, NORMAL, Block, Outcome, Problem, Settings, State
-from .matrices import at, backward, copy, forward, has
+from .matrices import at, backward, forward, has
 from .plugs import call_tie, likelihood, new_vector, outcome_length, parameters, sums_length
 from .sums import erase
 from .ties import combined

@@ -4,9 +4,10 @@ import math
 
 from ..jit.kernels import outlined
 from ..jit.lanes import fma, greater, lesser, sqrt
+from ..jit.memory import copy
 from .factors import refactor
 from .layout import Settings, State
-from .matrices import copy, dot, forward, has
+from .matrices import dot, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
 from .stopping import goal

@@ -23,12 +23,6 @@ def has(members: Members, j: int) -> bool:
 
 
 @kernel
-def copy(n: int, source: Pointer, target: Pointer) -> None:
-    for j in range(n):
-        target[j] = source[j]
-
-
-@kernel
 def dot(n: int, u: Pointer, v: Pointer) -> float:
     total = 0.0
     for j in range(n):

@@ -45,7 +45,7 @@ new_outputs = allocator(lane_pointer, "outputs")
 
 # The model: see `compiler.front.emit`.
 SIGNATURES = {
-    "prepare": none(floats, floats, floats, floats, floats),
+    "prepare": boolean(floats, floats, floats, floats, floats),
     "evaluate": none(floats, floats, floats, floats, int64, int64, mask, lane_pointer),
     "evaluate_group": boolean(floats, floats, floats, floats, int64, int64, lane_pointer),
     "remember": none(floats, floats, floats, floats, int64, int64),

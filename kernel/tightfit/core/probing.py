@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import sqrt
+from ..jit.memory import copy
 from ..jit.records import Members
 from ..jit.resumable import resumable
 from .axes import faint, moved, size
 from .bounds import clip
 from .factors import factorise_independent
 from .layout import NUDGE, Settings, State
-from .matrices import at, copy, forward, has
+from .matrices import at, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
 from .precision import FAINT, GENTLE, NEAR, SLACK

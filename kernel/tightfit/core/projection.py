@@ -5,11 +5,11 @@ The sums of any sweep hold what that needs. It is done only where it pays, so a 
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater
-from ..jit.memory import Pointer
+from ..jit.memory import Pointer, copy
 from .axes import size
 from .bounds import clip
 from .layout import LINEAR, NEWTON, NORMAL, Settings, State, Sums
-from .matrices import at, backward, copy, factorise, forward, has
+from .matrices import at, backward, factorise, forward, has
 from .plugs import likelihood, new_triangle, new_vector, parameters
 from .precision import FAR, GOOD, MOST_PROJECTIONS, NO_PIVOT, POOR
 

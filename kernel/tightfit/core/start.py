@@ -4,13 +4,13 @@ import math
 
 from ..jit.kernels import kernel, outlined
 from ..jit.linking import only_if
-from ..jit.memory import Pointer, as_words, assign, present, zero_from
+from ..jit.memory import Pointer, as_words, assign, copy, present, zero_from
 from ..jit.records import Members
 from .bounds import clip
 from .differences import place_nodes
 from .layout import BAD_START, POINT, UNGIVEN, Problem, Settings, State
 from .likelihoods import prime
-from .matrices import copy, has
+from .matrices import has
 from .plugs import (
     call_canonical,
     call_guess,

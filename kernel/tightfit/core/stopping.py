@@ -4,11 +4,12 @@ import math
 
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, greater, lesser, sqrt
+from ..jit.memory import copy
 from .axes import size
 from .bounds import move
 from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
-from .matrices import at, copy
+from .matrices import at
 from .plugs import new_vector, observed, parameters
 from .precision import CRAWL, DIGITS, FINER, GOOD, NEAR, PATIENCE, SLOW, SLOWEST, SURE
 

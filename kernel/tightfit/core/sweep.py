@@ -57,7 +57,7 @@ Work = tuple[State, Settings, Pointer, Pointer, Pointer, Sums, Pointer]  # see `
 def sweep(s: State, problem: Problem) -> None:
     """Fill `s.there` with the sums at `s.trial`."""
     hoisted, blocks, out, sums = new_hoisted(), new_group(), new_outputs(), new_partial_sums()
-    prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
+    fast = prepare(s.trial, s.differences.above, s.differences.below, problem.constants, hoisted)
     clear(as_lanes(sums))
     count, x, columns, settings = problem.count, problem.x, problem.columns, problem.settings
     plain = is_plain(problem)
@@ -72,11 +72,16 @@ def sweep(s: State, problem: Problem) -> None:
         if memo_row() and i >= end:
             table, end = recall(problem, hoisted, spare, i)
         first = i
-        while plain and i <= end - size and evaluate_group(hoisted, x, columns, table, count, i, blocks):
+        while (
+            fast
+            and plain
+            and i <= end - size
+            and evaluate_group(hoisted, x, columns, table, count, i, blocks)
+        ):
             _add_group(work, problem, i, blocks, True)  # the same as below, but masks and weights fold away
             i += size
         unweighted += i - first
-        ample = WIDTH > 1 and 2 * (count - i) > size
+        ample = fast and WIDTH > 1 and 2 * (count - i) > size
         if ample and evaluate_group(hoisted, x, columns, table, count, i, blocks):
             _add_group(work, problem, i, blocks, False)
             i += size

@@ -8,11 +8,11 @@ import math
 from ..jit.kernels import kernel
 from ..jit.lanes import first_lanes, fma, greater, lane, sqrt
 from ..jit.linking import only_if
-from ..jit.memory import Pointer, stack
+from ..jit.memory import Pointer, copy, stack
 from ..jit.records import Members
 from .bounds import clip
 from .layout import Outcome, Problem
-from .matrices import copy, dot, has
+from .matrices import dot, has
 from .plugs import call_tie, evaluate, new_hoisted, new_outputs, new_vector, parameters, prepare
 from .sums import finite
 

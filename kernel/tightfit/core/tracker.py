@@ -6,10 +6,9 @@ signal that it explains is below theirs. Distances here are in standard deviatio
 
 from ..jit.kernels import kernel
 from ..jit.lanes import fma, greater, lesser, sqrt
-from ..jit.memory import Pointer, RecordType, as_floats, assign, caster
+from ..jit.memory import Pointer, RecordType, as_floats, assign, caster, copy
 from .driver import drive
 from .layout import BAD_START, HUBER, Outcome, Problem, State, Tracker
-from .matrices import copy
 from .plugs import likelihood, new_outcome, new_state, parameters
 from .precision import NO_PIVOT
 from .status import Cause, Status

@@ -7,13 +7,13 @@ import math
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import copysign, fma, greater, lesser, sqrt
-from ..jit.memory import Pointer
+from ..jit.memory import Pointer, copy
 from ..jit.records import Members
 from .axes import size, straighten
 from .bounds import move, pressed
 from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
-from .matrices import at, copy, dot, forward, has
+from .matrices import at, dot, forward, has
 from .plugs import central, new_vector, parameters
 from .precision import (
     COLLAPSE,

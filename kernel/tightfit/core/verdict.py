@@ -4,13 +4,14 @@ import math
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import greater, sqrt
+from ..jit.memory import copy
 from ..jit.records import Members
 from .axes import size
 from .bounds import move
 from .joint import eliminate_for_errors
 from .layout import HUBER, NORMAL, STEP, Outcome, Problem, Settings, State
 from .likelihoods import smooth
-from .matrices import at, copy, has, invert_factor
+from .matrices import at, has, invert_factor
 from .plugs import likelihood, parameters
 from .precision import ASTRAY, BLURRED, NEAR, SINGLE, SLACK, TINY
 from .status import Cause, Status

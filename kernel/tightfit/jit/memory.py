@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_gene
 from numba.np.arrayobj import populate_array
 
 from . import UNCOMPILED, uncompiled
+from .kernels import kernel
 from .lanes import DOUBLE, INT, LONG
 from .records import Floats, Members, Sets, is_record
 from .sets import WHOLE, linked, load_set, members, sets, store_set
@@ -264,6 +265,12 @@ def external(name: str, signature: Any) -> Any:
 def indirect(signature: Any) -> Any:
     """A function that calls the C function at the address given as its first argument."""
     return _caller(None, signature)
+
+
+@kernel
+def copy(count: int, source: Pointer, target: Pointer) -> None:
+    for j in range(count):
+        target[j] = source[j]
 
 
 if UNCOMPILED:

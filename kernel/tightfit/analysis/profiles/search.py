@@ -5,12 +5,12 @@ import math
 from ...core import plugs
 from ...core.bounds import clip
 from ...core.layout import Outcome, Problem, Settings
-from ...core.matrices import copy, has
+from ...core.matrices import has
 from ...core.plugs import parameters
 from ...core.precision import MOST_EVALUATIONS, TOLERANCE
 from ...core.status import Status
 from ...jit.kernels import kernel
-from ...jit.memory import Pointer, as_floats, assign, indirect
+from ...jit.memory import Pointer, as_floats, assign, copy, indirect
 from .layout import BETTER, BOUND, CROSSING, EDGE, FAILED, GOING, OPEN, OPTIMUM, PREDICTION, Search
 
 CLOSE = 1e-3  # a last correction of this fraction is applied without a refit, and errs by far less

@@ -16,9 +16,9 @@ from ...core.layout import (
     State,
     Tracker,
 )
-from ...core.matrices import copy
 from ...core.plugs import likelihood, new_problem, parameters
 from ...core.precision import SMALLEST
+from ...jit.memory import copy
 from ...jit.records import Floats, Record, Vector
 from .scalar import Pointer, constant, external, kernel, positions, present, samples
 

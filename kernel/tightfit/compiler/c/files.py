@@ -16,6 +16,8 @@ from .tree import POINTER, REAL, Kernel, expressions
 SAMPLES = {"int16": "int16_t", "uint16": "uint16_t", "int32": "int32_t"}
 MOST_POINTS: dict[type, int] = {np.float32: 2**16, np.float64: 2**24}  # longer sums would lose digits
 MOST_INLINED = 6  # calls in a model
+MOST_UNROLLED = 4  # parameters, with which the loops of these take no less flash than their steps
+SMALL = "factorise", "_less", "forward", "backward", "invert_factor", "straighten"
 ARGUMENTS = {
     "fit": "(Fit *)state",
     "x": "(real *)x",
@@ -25,8 +27,16 @@ ARGUMENTS = {
 }
 
 
+def _unrolled(fit: Translation) -> set[Kernel]:
+    small = SMALL if fit.program.recipe.parameters <= MOST_UNROLLED else ()
+    return {
+        each for each in fit.kernels if each.function.style == "unrolled" or each.function.__name__ in small
+    }
+
+
 def _hot(fit: Translation) -> set[Kernel]:
-    """The loop of a sweep must be one function, for its sums to stay in registers."""
+    """The loop of a sweep must be one function, for its sums to stay in registers. An unrolled loop must
+    see its length."""
 
     def below(kernel: Kernel, elementary: bool) -> set[Kernel]:
         found = set()
@@ -39,13 +49,15 @@ def _hot(fit: Translation) -> set[Kernel]:
         return found
 
     sweeps = [each for each in fit.kernels if each.function.__name__.strip("_") == "sweep"]
-    unrolled = {each for each in fit.kernels if each.function.style == "unrolled" and not each.rooms}
+    shared = set(SMALL) - {"_less"}  # their length is the same at every call
+    unrolled = {each for each in _unrolled(fit) if not each.rooms and each.function.__name__ not in shared}
     return unrolled.union(*(below(each, False) for each in sweeps))
 
 
 class Files:
     def __init__(self, fit: Translation, name: str) -> None:
-        self.fit, self.name, self.printer = fit, name, Printer(fit.linkage, fit.kernels, _hot(fit), name)
+        self.fit, self.name = fit, name
+        self.printer = Printer(fit.linkage, fit.kernels, _hot(fit), _unrolled(fit), name)
         self.functions = [self.printer.function(each) for each in fit.kernels]
         self.options = fit.sources.resolve("compiler.c.entry:Options")
         self.outcome, self.state = fit.sources.record("Outcome"), fit.sources.resolve("compiler.c.entry:Fit")

@@ -4,13 +4,10 @@ With one lane, `evaluate_group` is the fast graph and `evaluate` the careful one
 """
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import count, groupby
-from math import inf
-from operator import and_
 
-from ..front.emit import frontier, zeros
-from ..front.graph import MASKS, PER_POINT, PER_SWEEP, Node, needed, reach, uses, where
+from ..front.emit import frontier, joined, zeros
+from ..front.graph import MASKS, PER_POINT, PER_SWEEP, Node, needed, reach, uses
 from ..front.staging import Stages
 from ..front.tape import Tape, replay
 from ..front.writer import INTRINSICS, LIBM, PARTS
@@ -59,16 +56,6 @@ def _lines(roots: list[Node], given: dict[Node, str], letter: str = "v") -> tupl
     return lines, [texts[root] for root in roots]
 
 
-def _joined(conditions: list[Node]) -> list[Node]:
-    """Those that are the same for all points cost nothing, if they can set the limit of a comparison."""
-    steady, others = ([node for node in conditions if node.varying == side] for side in (False, True))
-    limited = [node for node in others if node.op == "less" and not node.args[1].varying]
-    if not (steady and limited):
-        return [reduce(and_, steady), *others] if steady else others
-    (value, limit), rest = limited[0].args, [node for node in others if node is not limited[0]]
-    return [value < where(reduce(and_, steady), limit, -inf), *rest]
-
-
 def function(heading: str, manual: str, lines: Iterable[str], style: str = "unrolled") -> str:
     return "\n    ".join([f"@{style}\ndef {heading}:", f'"""{manual}"""', *lines, "return\n"])
 
@@ -78,17 +65,19 @@ def kernels(sources: Sources, tape: Tape, central: bool, channels: int) -> tuple
     careful = outputs(tape, central, channels, True).nodes
     stages = Stages(careful)
     fast, conditions = (careful, []) if stages.nodes else outputs(tape, central, channels, False)
-    conditions = _joined(conditions)
+    common, conditions = joined(conditions)
     given = {node: f"table[{row} * count + i]" for node, row in stages.rows.items()}
-    preparing, slots = [], count()
+    preparing, ending, slots = list[str](), list[str](), count()
     for roots, letter in (fast + conditions, "v"), (careful, "w"):
         nodes = [node for node in frontier(roots) if node not in given]
-        lines, values = _lines(nodes, {}, letter)
-        preparing += lines
-        for node, value in zip(nodes, values, strict=True):
+        lines, values = _lines(nodes + common * (letter == "v"), {}, letter)
+        preparing, ending = preparing + lines, ending + values[len(nodes) :]
+        for node, value in zip(nodes, values, strict=False):
             slot = f"hoisted[{next(slots)}]"
             preparing.append(f"{slot} = {value}")
             given[node] = f"({slot} != 0.0)" if node.op in MASKS else slot
+
+    preparing.append(f"return {ending[0] if ending else True}")
 
     def writing(nodes: list[Node], conditions: list[Node]) -> list[str]:
         lines, values = _lines(nodes + conditions, given)
@@ -99,7 +88,11 @@ def kernels(sources: Sources, tape: Tape, central: bool, channels: int) -> tuple
     manual = f"The model f at point i, and {what}. False if that needs care."
     source = [
         HEAD + "".join(f"libm_{name} = libm({name!r})\n" for name in INTRINSICS + LIBM),
-        function("prepare(trial, above, below, constants, hoisted)", "What all points share.", preparing),
+        function(
+            "prepare(trial, above, below, constants, hoisted)",
+            "What all points share. False if all need care.",
+            preparing,
+        ),
         function(f"evaluate_group({_POINT}, i, out)", manual, writing(fast, conditions)),
         function(f"evaluate({_POINT}, i, live, out)", "The same, with care.", writing(careful, [])[:-1]),
         function(f"remember({_POINT}, first)", "The convolutions.", _convolutions(stages, given), "kernel"),

@@ -26,7 +26,8 @@ from .tree import (
 )
 
 _CONVERSIONS = {float: REAL, int: INT, np.int32: INT, bool: BOOL}
-_KINDS = {"bits": WORD, "from_bits": REAL, "samples": SAMPLES, "positions": POSITIONS, "assign": VOID}
+_KINDS = {"bits": WORD, "from_bits": REAL, "samples": SAMPLES, "positions": POSITIONS}
+_KINDS |= {"assign": VOID, "copy": VOID}
 
 
 def length(items: Expression) -> Expression:

@@ -34,7 +34,8 @@ short signed sizeof static struct switch typedef union unsigned void volatile ca
 sample bits from_bits samples positions sample_at position_at resumed finished"""
 _LIBRARY = """acos asin atan cos sin tan cosh sinh tanh exp expm1 exp2 log log1p log2 log10 pow sqrt erf erfc
 gamma lgamma j0 j1 y0 y1 yn jn fma fabs floor ceil round trunc rint remainder finite infinity nan isnan index
-drem significand HUGE DOMAIN SING OVERFLOW UNDERFLOW INFINITY NAN NULL RARE INLINE UNROLLED YIELD FMA"""
+drem significand HUGE DOMAIN SING OVERFLOW UNDERFLOW INFINITY NAN NULL RARE INLINE UNROLLED YIELD FMA COPY
+ALIGNED"""
 KEYWORDS = _KEYWORDS.split()
 _TYPES = {BOOL: "int", INT: "int", POINTER: "real *", SAMPLES: "Samples", POSITIONS: "Positions"}
 _SIGNS = {"and": "&&", "or": "||", "//": "/", "not": "!", "negative": "-"}
@@ -57,8 +58,15 @@ def wrapped(line: str) -> str:
 class Printer:
     """It collects the constants, tables and types that the functions it has written need."""
 
-    def __init__(self, linkage: Linkage, kernels: list[Kernel], inlined: Iterable[Kernel], name: str) -> None:
-        self.linkage, self.real, self.inlined = linkage, linkage.sources.real, set(inlined)
+    def __init__(
+        self, linkage: Linkage, kernels: list[Kernel], inlined: set[Kernel], unrolled: set[Kernel], name: str
+    ) -> None:
+        self.linkage, self.real, self.inlined, self.unrolled = (
+            linkage,
+            linkage.sources.real,
+            inlined,
+            unrolled,
+        )
         self.names: dict[Any, str] = {}
         self.public = f"{name.lower()}_"  # the start of every name in the header
         self.taken = {*KEYWORDS, *_LIBRARY.split()}
@@ -203,6 +211,8 @@ class Printer:
     def builtin(self, e: Expression) -> str:
         if e.value == "assign":
             return "*{} = *{}".format(*(self.operand(arg, ".") for arg in e.args))
+        if e.value == "copy":
+            return f"COPY({', '.join(map(self.text, e.args))})"
         if e.value == "zero_from":
             record, first = e.args[0].kind.__name__, f"offsetof({e.args[0].kind.__name__}, {e.label})"
             return f"memset((char *){self.text(e.args[0])} + {first}, 0, sizeof({record}) - {first})"
@@ -216,7 +226,7 @@ class Printer:
     def function(self, kernel: Kernel) -> str:
         style = "inline" if kernel in self.inlined else getattr(kernel.function, "style", "")
         rare = style == "outlined" and ".core." in kernel.function.__globals__["__name__"]
-        self.kernel, self.pauses, self.unroll = kernel, 0, getattr(kernel.function, "style", "") == "unrolled"
+        self.kernel, self.pauses, self.unroll = kernel, 0, kernel in self.unrolled
         self.homes = _homes(kernel)
         parameters = [self.variable(name) for name in kernel.parameters]
         lines = [

@@ -145,6 +145,8 @@ class Runner:
     def _builtin(self, e: Expression, args: list[str]) -> str:
         if e.value in ("samples", "positions"):
             return args[0]
+        if e.value == "copy":
+            return "m[{2} : {2} + {0}] = m[{1} : {1} + {0}]".format(*args)
         if e.value not in ("assign", "zero_from"):
             name = e.value if e.value in self.names else f"np.{_NUMPY.get(e.value, e.value)}"
             return f"{name}({', '.join(args)})"

@@ -40,8 +40,8 @@ constant, allocator, caster, external, indirect, libm = map(
 fma, sqrt, copysign, where, bits, from_bits = map(
     Primitive, ["fma", "sqrt", "copysign", "where", "bits", "from_bits"]
 )
-as_floats, stack, shifted, present, assign, zero_from = map(
-    Primitive, ["as_floats", "stack", "shifted", "present", "assign", "zero_from"]
+as_floats, stack, shifted, present, copy, assign, zero_from = map(
+    Primitive, ["as_floats", "stack", "shifted", "present", "copy", "assign", "zero_from"]
 )
 samples, positions = Primitive("samples"), Primitive("positions")
 

@@ -1,12 +1,13 @@
 """LLVM IR for a model: `tightfit.prepare`, once for a sweep, and `tightfit.evaluate`, for eight points.
 
-void prepare(ptr trial, ptr above, ptr below, ptr constants, ptr hoisted)
+i1 prepare(ptr trial, ptr above, ptr below, ptr constants, ptr hoisted)
 void evaluate(ptr hoisted, ptr x, ptr columns, ptr table, i64 count, i64 i, <8 x i1> live, ptr out)
 i1 evaluate_group(ptr hoisted, ptr x, ptr columns, ptr table, i64 count, i64 i, ptr out)
 void remember(ptr hoisted, ptr x, ptr columns, ptr table, i64 count, i64 i)
 
 The third is the second on several blocks at once, each output for all of them in turn. One block alone
-leaves the processor waiting for its own results. It gives false for blocks that need care.
+leaves the processor waiting for its own results. It gives false for blocks that need care, and the first
+does if all will.
 
 The fourth works out what is costly and depends on no parameter, such as log x, for a group of blocks. It
 writes them to `table`, where the other two find them: see `core.memo`. Or it works out the model's
@@ -46,13 +47,19 @@ def frontier(roots: list[Node]) -> list[Node]:
     return [node for node in nodes if not node.varying and node.op != "literal"]
 
 
-def _prepare(module: dict[str, None], hoisted: list[Node], inputs: list[Node]) -> None:
+def joined(conditions: list[Node]) -> tuple[list[Node], list[Node]]:
+    """At most one that is the same for all points, and one that is not."""
+    common, others = ([node for node in conditions if node.varying == side] for side in (False, True))
+    return common and [reduce(and_, common)], others and [reduce(and_, others)]
+
+
+def _prepare(module: dict[str, None], hoisted: list[Node], inputs: list[Node], common: list[Node]) -> None:
     writer = writer_for(module, hoisted, wide=False)
     values = writer.compute(hoisted) + writer.compute(inputs)  # they belong to two graphs
     for slot, (node, value) in enumerate(zip(hoisted + inputs, values, strict=True)):
         number = writer.let(f"uitofp i1 {value} to double") if node.op in MASKS else value
         writer.store(number, writer.address("%hoisted", slot), 0, "ptr" if node.op in POINTERS else "double")
-    writer.define(f"void {PREPARE} alwaysinline")
+    writer.define(f"i1 {PREPARE} alwaysinline", f"i1 {writer.compute(common)[0] if common else 'true'}")
 
 
 def _careful(module: dict[str, None], nodes: list[Node], inputs: list[Node], first_slot: int) -> None:
@@ -122,7 +129,8 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
     module: dict[str, None] = {}
     nodes, conditions = outputs(tape, central, channels, careful=_convolves(tape))
     stages = Stages(nodes)
-    conditions = [reduce(and_, sorted(conditions, key=lambda node: node.varying))] if conditions else []
+    common, each_point = joined(conditions)
+    conditions = [reduce(and_, common + each_point)] if conditions else []
     hoisted, inputs = frontier(nodes + conditions), []
     remembered = _worth_remembering(nodes + conditions) if group and not _convolves(tape) else []
     length = MEMO // len(remembered) & -4 * WIDTH if remembered else 0
@@ -142,10 +150,10 @@ def emit(tape: Tape, central: bool, channels: int, group: int) -> Emitted:
         _careful(module, careful, inputs, len(hoisted))
         _fall_back(writer, conditions[0], len(nodes))
     writer.define(f"void {EVALUATE} alwaysinline")
-    _prepare(module, hoisted, inputs)
+    _prepare(module, hoisted, inputs, common)
     if blocks:
         writer = write_outputs(Writer(module, True, blocks))
-        holds = writer.everywhere(conditions[0]) if conditions else "true"
+        holds = writer.everywhere(each_point[0]) if each_point else "true"
         writer.define(f"i1 {_GROUP} alwaysinline", f"i1 {holds}")
     if remembered:
         writer = Writer(module, True, blocks) if blocks else CompactWriter(module, True, 1)

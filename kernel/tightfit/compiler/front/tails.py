@@ -9,9 +9,10 @@ from functools import reduce
 from operator import add
 
 from ...core.precision import SINGLE
+from ...jit.records import WIDTH
 from .graph import Node, Operand, apply, reach, rewrite
 
-LARGEST_GAIN, LARGEST_ARGUMENT = (1e12, 87.0) if SINGLE else (1e60, 708.0)
+LARGEST_GAIN, LARGEST_ARGUMENT = 1e12 if SINGLE else 1e60, 708.0
 
 
 def _factor(node: Node, place: int) -> Operand | None:
@@ -40,9 +41,7 @@ def cut_tails(nodes: list[Node], values: int) -> tuple[list[Node], list[Node]]:
     gains = {node: gain for node, gain in _gains(nodes[:values]).items() if node.op == "exp" and node.varying}
     if not gains:
         return nodes, []
-    conditions = [
-        reduce(add, gains.values()) < LARGEST_GAIN,
-        *(node.args[0] < LARGEST_ARGUMENT for node in gains),
-    ]
+    conditions = [reduce(add, gains.values()) < LARGEST_GAIN]
+    conditions += [node.args[0] < LARGEST_ARGUMENT for node in gains if WIDTH > 1]  # one number branches
     both = rewrite(nodes + conditions, lambda node, *args: apply("exp_cut", *args) if node in gains else None)
     return both[: len(nodes)], both[len(nodes) :]

@@ -7,12 +7,13 @@ depends on another. The exception is the sine or cosine of more than 2³⁰, whi
 
 from .bessel import bessel_i, bessel_j
 from .error_function import erf, erfc
-from .exponential import exp, exp_cut, expm1, tanh
+from .exponential import exp, expm1, tanh
 from .faddeeva import faddeeva
 from .gamma import digamma, log_gamma
 from .logarithm import log, log1p, log_parts
 from .nearby import exp_near, reciprocal_near
 from .powers import power, power_and_log, power_from_log
+from .quick import exp_cut
 from .trigonometric import arctan, cos, sin
 
 __all__ = [

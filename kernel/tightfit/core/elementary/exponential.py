@@ -16,14 +16,13 @@ from ...jit.lanes import (
     spread,
     where,
 )
-from ..precision import EPSILON, SINGLE
+from ..precision import EPSILON
 from .coefficients import EXP, LN2_PARTS
 from .format import BIAS, FRACTION_BITS, GREATEST_POWER, LEAST_POWER, NORMAL_POWER, ROUNDER
 
 LOG2_E = 1 / math.log(2)
 LN2_HIGH, LN2_LOW = LN2_PARTS
 BIASED = ROUNDER + BIAS  # the last bits of its sum with k are the exponent of 2^k
-CUT = -80.0 if SINGLE else -600.0
 
 
 @kernel
@@ -56,13 +55,6 @@ def exp_of_sum(x: Lanes, tail: Lanes) -> Lanes:
 @kernel
 def exp(x: Lanes) -> Lanes:
     return exp_of_sum(x, spread(-0.0))  # adding -0 compiles to nothing
-
-
-@kernel
-def exp_cut(x: Lanes) -> Lanes:
-    """`exp` below NORMAL_POWER, with no branch; but 0 below the cut."""
-    power, r, _ = _reduce(x)
-    return where(x < CUT, 0.0, fma(from_bits(power), _rise(r), from_bits(power)))
 
 
 @kernel

@@ -5,10 +5,9 @@ Its `self` is a `Method`. Every other call, and all that `bridge` refuses, goes 
 
 from numba.types import CPointer, int64
 
-from ...core.matrices import copy
 from ...core.plugs import channels
 from ...jit.kernels import kernel, outlined
-from ...jit.memory import Pointer, as_floats, shifted, stack
+from ...jit.memory import Pointer, as_floats, copy, shifted, stack
 from . import capi
 from .bridge import FITTED, RAISED, as_plan, fit_objects
 from .capi import drop, item

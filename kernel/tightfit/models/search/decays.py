@@ -4,10 +4,11 @@ from math import inf
 
 from ...core.elementary import exp, log
 from ...core.elementary.format import NORMAL_POWER
-from ...core.matrices import copy, has
+from ...core.matrices import has
 from ...jit.kernels import kernel
 from ...jit.lanes import copysign, greater, lane, lesser, spread
 from ...jit.linking import only_if
+from ...jit.memory import copy
 from ..forms import Guess
 from . import form
 from .bins import condense

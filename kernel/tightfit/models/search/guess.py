@@ -3,11 +3,11 @@
 from math import inf
 
 from ...core.layout import Problem
-from ...core.matrices import copy, has
+from ...core.matrices import has
 from ...core.plugs import channels, correlated, new_vector
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, lesser, sqrt
-from ...jit.memory import Pointer
+from ...jit.memory import Pointer, copy
 from ..forms import Guess
 from . import form
 from .decays import finish_decay, finish_power

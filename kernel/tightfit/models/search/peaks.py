@@ -2,10 +2,11 @@
 
 from math import inf, pi
 
-from ...core.matrices import copy, has
+from ...core.matrices import has
 from ...jit.kernels import kernel
 from ...jit.lanes import fma, greater, lesser, sqrt
 from ...jit.linking import only_if
+from ...jit.memory import copy
 from ..forms import Guess
 from . import form
 from .bins import condense

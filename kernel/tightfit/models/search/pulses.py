@@ -7,11 +7,10 @@ are alike at the center, so a search of the first cycles is followed by a climb 
 from math import inf, pi
 
 from ...core.data import total
-from ...core.matrices import copy
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import fma, greater, lesser, spread, sqrt, where
 from ...jit.linking import only_if
-from ...jit.memory import shifted
+from ...jit.memory import copy, shifted
 from ...jit.records import WIDTH
 from ..forms import Guess
 from .bins import condense

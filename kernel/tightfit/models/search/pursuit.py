@@ -3,12 +3,12 @@
 from math import inf
 
 from ...core.layout import NORMAL
-from ...core.matrices import copy, has
+from ...core.matrices import has
 from ...core.plugs import likelihood, new_vector
 from ...jit.kernels import kernel, outlined
 from ...jit.lanes import copysign, lesser
 from ...jit.linking import only_if
-from ...jit.memory import Pointer, shifted
+from ...jit.memory import Pointer, copy, shifted
 from ..forms import Guess
 from . import form
 from .bins import condense

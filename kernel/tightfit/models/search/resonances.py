@@ -5,11 +5,10 @@ The search has 1/half width for a quality, and its delay turns the data about th
 
 from math import inf, pi
 
-from ...core.matrices import copy
 from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, lane, lesser, spread, where
 from ...jit.linking import only_if
-from ...jit.memory import Pointer, shifted
+from ...jit.memory import Pointer, copy, shifted
 from ..forms import Guess
 from . import form
 from .bins import condense

@@ -6,13 +6,13 @@ Both keep to the bounds. With a robust loss they clip the residuals, as Huber's 
 from math import inf, tau
 
 from ...core.data import total, weights
-from ...core.matrices import at, backward, copy, factorise, forward, has
+from ...core.matrices import at, backward, factorise, forward, has
 from ...core.plugs import channels, new_vector
 from ...core.precision import SINGLE, TINY
 from ...core.sweep import as_lanes, reduce
 from ...jit.kernels import kernel, outlined, unrolled
 from ...jit.lanes import Lanes, fma, greater, lesser, spread, sqrt, where
-from ...jit.memory import Pointer, as_floats, shifted, stack
+from ...jit.memory import Pointer, as_floats, copy, shifted, stack
 from ...jit.records import WIDTH, Members
 from ..forms import Equations, Guess
 from . import form
