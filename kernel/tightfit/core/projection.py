@@ -55,12 +55,16 @@ def _far(s: State, change: Pointer) -> bool:
 
 @kernel
 def step_linearly(s: State, settings: Settings) -> bool:
-    """Move the linear parameters alone, if an amplitude is so far off that the rest of J misleads."""
+    """Move the linear parameters alone, if an amplitude is so far off that the rest of J misleads.
+
+    A start keeps its amplitudes unless they are most of what is wrong: a misplaced term would lose its sign.
+    """
     step = s.step
     if step.rejected or not _far(s, s.newton.step):
         return False
     step.slope = step.predicted = solve_linear(s, settings, s.here, s.point, step.change)
-    return _far(s, step.change) and step.predicted > s.level.variance
+    least = 0.0 if s.region.steps else GOOD * s.newton.distance
+    return _far(s, step.change) and step.predicted > greater(least, s.level.variance)
 
 
 @kernel
