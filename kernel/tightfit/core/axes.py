@@ -24,8 +24,7 @@ def size(s: State, j: int) -> float:
 @kernel
 def faint(s: State, j: int) -> bool:
     """Whether the whole value of a parameter hardly shows in the curve: it is next to 0, or has run away."""
-    effect = s.here.curvature[at(j, j)] * size(s, j) * size(s, j)
-    return (effect <= FAINT * s.level.variance + 100.0 * s.level.rounding) & (s.point[j] != 0.0)
+    return (s.level.effect[j] <= FAINT * s.level.variance + 100.0 * s.level.rounding) & (s.point[j] != 0.0)
 
 
 @kernel
@@ -49,11 +48,12 @@ def moved(s: State, settings: Settings, j: int, step: float) -> float:
     """A divisor moves straight in its reciprocal, and so can pass through infinity unless it has a wall."""
     p, change = s.point[j], step * s.axes.unit[j]
     end = p + change
-    if not has(settings.divisors | settings.even | settings.periodic, j):
+    if not has(s.axes.curved, j):
         return end
     if has(settings.divisors, j) and p != 0.0 and p != change:
-        straight = has(s.walled, j) and change / p > 0.5  # on along the tangent
-        end = 4.0 * change if straight else fma(change, p / (p - change), p)
+        end = fma(change, p / (p - change), p)
+        if has(s.walled, j) and (change if p > 0.0 else -change) > 0.5 * abs(p):  # on along the tangent
+            end = 4.0 * change
     if has(settings.even & ~s.walled, j) and (
         end < 0.0 < p or p < 0.0 < end
     ):  # its sign is the user's choice

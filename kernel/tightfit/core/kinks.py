@@ -10,14 +10,13 @@ from .layout import Settings, State
 from .matrices import dot, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
-from .stopping import goal
 
 
 @outlined
 def straddle_kink(s: State, settings: Settings) -> None:
     """If b jumps within a tiny step, mix it. The mixture runs along the kink, and is 0 at a minimum."""
     n, jump, solved = parameters(), new_vector(), new_vector()
-    tiny = greater(sqrt(goal(s, settings)) * sqrt(s.newton.distance), 4.0 * goal(s, settings))
+    tiny = greater(sqrt(s.level.goal) * sqrt(s.newton.distance), 4.0 * s.level.goal)
     beside = s.step.predicted <= greater(tiny, 1e3 * s.level.resolution)  # a step within the tolerance
     if not beside or s.factors.orthogonal or s.progress.edge:  # a very narrow valley can pass for a kink
         return

@@ -135,6 +135,7 @@ PartialSums = Annotated[Sums, "lanes"]  # in annotations: a set of lanes for eac
 class Level(Record):
     """Of `expansion`: the sizes by which the sums at the point are judged."""
 
+    effect: Vector  # of the whole value of each parameter, to first order
     epsilon: float  # the relative noise of the model's numbers
     dof: float
     per_dof: float  # reciprocals, since a division is slow
@@ -143,6 +144,7 @@ class Level(Record):
     rounding: float  # the distance that the rounding of y amounts to,
     floor: float  # and of y and the parameters together
     resolution: float  # the smallest fall in cost that is not rounding
+    goal: float  # the distance that counts as none: a share of the tolerance, or a tenth of the rounding
     usable: int  # whether the sums are finite, with enough points
     idle: Members  # no effect at this point
     awake: Members  # an effect at some point so far
@@ -154,6 +156,7 @@ class Axes(Record):
     unit: Vector
     per_unit: Vector
     rescaled: int  # whether any unit is not 1
+    curved: Members  # they do not move along a straight line
     linear: Members  # as in the settings, or as `differences` finds them
     amplitudes: Members
 

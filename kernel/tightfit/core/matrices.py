@@ -5,7 +5,7 @@ does not depend on the units of the parameters. A zero in D⁻¹ takes that para
 """
 
 from ..jit.kernels import kernel
-from ..jit.lanes import fma
+from ..jit.lanes import fma, keep_branch
 from ..jit.memory import Pointer, shifted
 from ..jit.records import Members
 from .precision import SMALLEST
@@ -47,6 +47,7 @@ def factorise(n: int, matrix: Pointer, omitted: Members, least: float, factor: P
             pivot, row[k] = fma(-scaled, row[k], pivot), scaled
         row[j] = 1.0 / pivot
         if out or not pivot > least * matrix[at(j, j)]:
+            keep_branch()
             strong, row[j] = strong and out, 0.0
     return strong
 

@@ -90,7 +90,7 @@ def _conclude(s: State, settings: Settings) -> None:
     probe, j, fall = s.probe, s.probe.cursor, s.here.cost - s.there.cost
     before, after = s.here.curvature[at(j, j)], s.there.curvature[at(j, j)]
     gain = solve_linear(s, settings, s.there, s.trial, new_vector()) if has(s.level.idle, j) else 0.0
-    if fall + gain > 100.0 * negligible(s, settings) and sound(s.there) and not has(probe.nudged, j):
+    if fall + gain > 100.0 * negligible(s) and sound(s.there) and not has(probe.nudged, j):
         probe.nudged, probe.escaped = probe.nudged | 1 << j, 1
         return
     if (_at_edge(s) and not finite(fall)) or has(s.differences.broken & s.differences.blind, j):

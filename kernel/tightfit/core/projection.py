@@ -39,10 +39,11 @@ def eliminate(s: State, columns: Pointer) -> None:
     copy(at(n, 0), curvature, factor)
     factorise(n, curvature, ~s.axes.linear, NO_PIVOT, factor)
     for j in range(n):
-        for k in range(n):
-            column[k] = 0.0 if has(s.axes.linear, j) else curvature[at(max(j, k), min(j, k))]
-        diagonal = curvature[at(j, j)]
-        columns[j] = greater(diagonal - forward(n, factor, column), NO_PIVOT * diagonal)
+        columns[j] = diagonal = curvature[at(j, j)]
+        if not has(s.axes.linear, j):
+            for k in range(n):
+                column[k] = curvature[at(max(j, k), min(j, k))]
+            columns[j] = greater(diagonal - forward(n, factor, column), NO_PIVOT * diagonal)
 
 
 @kernel

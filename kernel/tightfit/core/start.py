@@ -40,6 +40,7 @@ def begin(s: State, problem: Problem, start: Pointer) -> None:
     if not plain or settings.held | settings.tied:
         _confine(s, settings)
     s.axes.linear, s.axes.amplitudes = settings.linear & ~s.fixed, settings.amplitudes & ~s.fixed
+    s.axes.curved = settings.divisors | settings.even | settings.periodic
     prime(s, problem)
     place_nodes(s, settings)
 

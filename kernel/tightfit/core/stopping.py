@@ -15,17 +15,9 @@ from .precision import CRAWL, DIGITS, FINER, GOOD, NEAR, PATIENCE, SLOW, SLOWEST
 
 
 @kernel
-def goal(s: State, settings: Settings) -> float:
-    """The distance that counts as none: a share of the tolerance, or a tenth of the rounding of the data."""
-    return greater(
-        FINER * settings.tolerance * settings.tolerance * s.level.variance, 0.01 * s.level.rounding
-    )
-
-
-@kernel
-def negligible(s: State, settings: Settings) -> float:
+def negligible(s: State) -> float:
     """A fall in cost that is no progress."""
-    return greater(0.01 * goal(s, settings), s.level.resolution)
+    return greater(0.01 * s.level.goal, s.level.resolution)
 
 
 @kernel
@@ -35,12 +27,12 @@ def arrived(s: State, settings: Settings) -> bool:
     allowed = settings.tolerance * settings.tolerance * s.level.variance
     if distance <= SURE * s.level.variance and progress.steady and smooth(s, settings) and not observed():
         square = _square_rate(s)
-        within = square * distance <= greater(allowed, goal(s, settings))
+        within = square * distance <= greater(allowed, s.level.goal)
         if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):
             rate = lesser(sqrt(square), 0.9)
             left = rate * rate / ((1.0 - rate) * (1.0 - rate))
     progress.remainder = left * distance
-    progress.arrived = progress.remainder <= goal(s, settings) or distance <= 0.01 * s.level.rounding
+    progress.arrived = progress.remainder <= s.level.goal or distance <= 0.01 * s.level.rounding
     if FINER < 1.0 and not progress.arrived and left < 1.0 and progress.remainder <= allowed:
         progress.arrived = _has_digits(s, left, settings.tolerance)
     return progress.arrived != 0
@@ -77,9 +69,9 @@ def stalled(s: State) -> bool:
 
 
 @kernel
-def note(s: State, settings: Settings, fall: float) -> None:
+def note(s: State, fall: float) -> None:
     """Keep account of a trial that was judged."""
-    progress, step, least = s.progress, s.step, negligible(s, settings)
+    progress, step, least = s.progress, s.step, negligible(s)
     taken, real = not step.rejected, fall > greater(least, CRAWL * s.newton.distance)
     progress.steady = taken and step.kind == NEWTON and step.fraction == 1.0 and not step.projections
     if real and fall > lesser(SLOW * s.newton.distance, NEAR * s.level.variance):

@@ -3,10 +3,12 @@
 import math
 
 from ..jit.kernels import kernel, outlined
-from ..jit.records import Members
+from ..jit.lanes import load, store
+from ..jit.memory import as_floats, copy
+from ..jit.records import WIDTH, Members
 from .layout import Sums
 from .matrices import at, has
-from .plugs import parameters
+from .plugs import parameters, sums_length
 
 
 @kernel
@@ -26,6 +28,13 @@ def sound(sums: Sums) -> bool:
     for j in range(parameters()):
         total += sums.curvature[at(j, j)]
     return finite(total)
+
+
+@kernel
+def adopt(source: Sums, target: Sums) -> None:
+    copy(sums_length() if WIDTH == 1 else 0, as_floats(source), as_floats(target))
+    for k in range(0, sums_length() if WIDTH > 1 else 0, WIDTH):
+        store(as_floats(target), k, load(as_floats(source), k))
 
 
 @outlined

@@ -7,7 +7,7 @@ import math
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import copysign, fma, greater, lesser, sqrt
-from ..jit.memory import Pointer, copy
+from ..jit.memory import Pointer
 from ..jit.records import Members
 from .axes import size, straighten
 from .bounds import move, pressed
@@ -54,18 +54,17 @@ def square_length(metric: Pointer, step: Pointer) -> float:
 
 @kernel
 def choose_step(s: State, settings: Settings) -> None:
-    step = s.step
+    step, path = s.step, new_vector()
     step.projections, step.credit = 0, 0.0
     if s.newton.dependent & ~s.axes.linear and not s.region.steps and _split(s, settings):
         step.kind = SPLIT
     elif step_linearly(s, settings):
         step.kind = LINEAR
     elif (s.region.radius == math.inf and _modest(s, settings)) or not _shortened(s, settings):
-        copy(parameters(), s.newton.step, step.change)
         step.kind, step.slope, step.predicted = NEWTON, s.newton.distance, s.newton.distance
     s.region.steps += 1
-    path = new_vector()
-    copy(parameters(), step.change, path)
+    for j in range(parameters()):
+        path[j] = step.change[j] = s.newton.step[j] if step.kind == NEWTON else step.change[j]
     if step.kind == NEWTON:
         straighten(s, settings, path)
     s.task, step.fraction = STEP, move(s, settings, path, s.trial)
@@ -121,9 +120,9 @@ def _reach(s: State, settings: Settings, j: int) -> float:
     """The square of the largest effect that a step may have: a share of the terms that it shapes."""
     total, owners = 0.0, settings.owners[j] & s.axes.amplitudes
     for k in range(parameters()):
-        total += s.here.curvature[at(k, k)] * size(s, k) * size(s, k) if has(owners, k) else 0.0
+        total += s.level.effect[k] if has(owners, k) else 0.0
     total = lesser(total, s.here.size)  # terms may cancel
-    return s.region.reach * total if total and not has(s.axes.linear, j) else math.inf
+    return s.region.reach * total if total else math.inf
 
 
 @outlined
@@ -132,9 +131,9 @@ def _measure(s: State, settings: Settings, leaps: Pointer) -> None:
     eliminate(s, leaps)
     s.region.scaled = 1
     for j in range(parameters()):
-        share = LINEAR_SHARE if has(s.axes.linear, j) else 1.0
-        s.region.scale[j] = greater(share * leaps[j], s.region.scale[j])
-        leaps[j] = sqrt(_reach(s, settings, j) / s.here.curvature[at(j, j)])
+        linear = has(s.axes.linear, j)
+        s.region.scale[j] = greater(LINEAR_SHARE * leaps[j] if linear else leaps[j], s.region.scale[j])
+        leaps[j] = math.inf if linear else sqrt(_reach(s, settings, j) / s.here.curvature[at(j, j)])
         if has(settings.periodic, j):
             leaps[j] = lesser(leaps[j], 0.5 * settings.period[j])
 
@@ -206,7 +205,7 @@ def judge(s: State, settings: Settings) -> bool:
     elif step.kind == DAMPED and region.ratio >= GOOD and step.fraction == 1.0:
         region.radius, region.reach = 2.0 * step.length, 4.0 * region.reach
     step.rejected = not (fall > 0.0 or (step.kind == SPLIT and fall == fall))
-    note(s, settings, fall)
+    note(s, fall)
     for j in range(parameters() if region.scaled and not step.rejected else 0):
         region.scale[j] *= 0.0 if step.kind >= LINEAR else FADING / _stretch(s, settings, j)
     return not step.rejected

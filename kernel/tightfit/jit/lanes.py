@@ -294,6 +294,12 @@ def rarely(context: Any, condition: Any) -> Any:
 
 
 @intrinsic
+def keep_branch(context: Any) -> Any:
+    """Mark a rare path, whose results LLVM would select, so that the common path waited for the test."""
+    return types.none(), _emits(lambda builder: _call(builder, "llvm.sideeffect", ir.VoidType()) and None)
+
+
+@intrinsic
 def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
     """c[0] + c[1] x + ..., for a tuple c. Even and odd terms make two chains in x², which run abreast."""
 

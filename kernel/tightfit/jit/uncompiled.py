@@ -211,6 +211,7 @@ TWINS: dict[str, Callable[..., Any]] = {
     "rough_root": lambda a, b: np.sqrt(a) * np.sqrt(b),
     "some": np.any,
     "rarely": np.any,
+    "keep_branch": lambda: None,
     "lane": lambda value, index: _each(value)[index],
     "lane_count": lambda: WIDTH,
     "with_lane": lambda value, index, number: _value(np.where(np.arange(WIDTH) == index, number, value)),

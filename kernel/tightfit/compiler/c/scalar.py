@@ -106,6 +106,11 @@ def lane_count() -> Any:
 
 
 @expanded
+def keep_branch() -> Any:
+    return 0
+
+
+@expanded
 def first_lanes(count: Any) -> Any:
     return count > 0
 
