@@ -59,7 +59,7 @@ def test_fifty_curves_against_the_peers(race, record):
     assert abs(ours()["tau"].value[0] - scipy().x[0]) < 1e-2 * ours()["tau"].error[0]
     times = race(
         9,
-        ours=Contender(lambda: [ours() for _ in range(20)], 20),
+        ours=from_python(lambda *_: ours(), range(100), range(100)),
         scipy=Contender(scipy),
         lmfit=Contender(
             lambda: lmfit.minimize(lambda p: residuals(np.array([*p.valuesdict().values()])), parameters)

@@ -103,7 +103,7 @@ FAULTS = [
           hard("a_lifetime_passes_through_infinity")),
     Fault("a period's bounds as walls", "start.py", "and not wraps) << j", ") << j",
           hard("bounds_a_whole_period_apart_are_no_wall")),
-    Fault("no way off a saddle", "probing.py", "fall + gain > 100.0 * negligible(s, settings)", "False",
+    Fault("no way off a saddle", "probing.py", "fall + gain > 100.0 * negligible(s)", "False",
           hard("an_angle_that_starts_on_a_saddle")),
     Fault("success with a redundancy", "verdict.py", "probe.lost | tangled) & free",
           "probe.lost) & free", hard("a_redundant_product_is_undetermined_under_every_likelihood")),
@@ -129,6 +129,8 @@ FAULTS = [
           "covariance", "tests/features/test_joint.py"),
     Fault("own parameters not eliminated", "joint.py", "column[j] = -_entry(s, j, k)", "column[j] = 0.0",
           "tests/features/test_joint.py"),
+    Fault("groups that share one noise", "whole.py", "_share(whole, k).variance = _share(whole, k).following",
+          "_share(whole, k).variance = _share(whole, 0).following", "tests/features/test_joint.py"),
     Fault("a prior without its cost", "priors.py", "sums.cost = fma(weight *", "sums.cost = fma(0.0 *", TIES),
     Fault("a tie's error left out", "ties.py", "sqrt(covariance[j * n + j])", "0.0", TIES),
     Fault("errors in x without their slope", "orthogonal.py", "sqrt(fma(w * g, g, 1.0))", "1.0",
@@ -137,6 +139,8 @@ FAULTS = [
           "tests/features/test_tracker.py"),
     Fault("a short ln 2 in exp", "elementary/exponential.py",
           "r = fma(minus_k, LN2_LOW, exact)", "r = exact", ELEMENTARY),
+    Fault("a sweep's exp without its cut", "elementary/quick.py", "where(x < CUT,", "where(x < 2.0 * CUT,",
+          ELEMENTARY + "::test_the_sweeps_exponential_is_as_good_as_its_argument"),
 ]
 # fmt: on
 

@@ -189,6 +189,14 @@ def test_a_model_that_computes_in_single_precision(given):
     assert found.errors == pytest.approx(best.errors, rel=0.02)
 
 
+def test_a_misplaced_pulse_keeps_its_sign(many):
+    """About this start, the best amplitude alone is negative."""
+    x, model = L(0.05, 12, 90), lambda x, a, m, n, c: a * (x / m) ** n * np.exp(n - n * x / m) + c
+    results = many(model, x, model(x, 0.6, 2.5, 3, 0.15) + 0.01 * z(50, 90), (0.4, 6, 1, 0.2))
+    assert results.ok.all()
+    assert abs(results["m"].value - 2.5).max() < 0.1
+
+
 def test_a_runaway_is_called_one(fit):
     x = L(0, 1, 30)
     result = fit(decay, x, 1 - x - x * x + 0.01 * z(30), (1, 1, 0), bounds={"tau": (0, None)})

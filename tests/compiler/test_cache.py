@@ -75,6 +75,12 @@ def test_an_upgrade_of_numba_or_of_tightfit_starts_afresh(folder, monkeypatch, n
     assert cache.fetch("key", lambda: b"new") == b"new"
 
 
+def test_every_file_with_a_kernel_counts_as_an_upgrade():
+    files = Path(cache.__file__).parents[1].rglob("*.py")
+    kernels = {path for path in files if "jit.kernels import" in path.read_text(encoding="utf-8")}
+    assert kernels and kernels <= set(cache._sources())
+
+
 @pytest.mark.parametrize(
     ("change", "afresh"),
     [

@@ -146,6 +146,13 @@ def test_accuracy_over_the_whole_range(name):
     assert_within(limit, getattr(elementary, name), exact, np.concatenate([EVERYWHERE, *samples]))
 
 
+def test_the_sweeps_exponential_is_as_good_as_its_argument():
+    """Half an ulp of x is up to |x| ulp of its exponential."""
+    for reach in 1, 10, 600:
+        assert_within(4 + reach, elementary.exp_cut, mp.exp, np.linspace(-reach, reach, COUNT))
+    assert not on_arrays(elementary.exp_cut)(-np.geomspace(601, HUGE / 2, COUNT)).any()
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_special_values_are_those_of_numpy(name):
     with np.errstate(all="ignore"):

@@ -85,6 +85,24 @@ def test_every_feature_gives_the_desktops_answer_and_pythons_bits(tmp_path, name
             assert found.values.tolist() == translation.fit(x, y, start)["values"].tolist()
 
 
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("sigma", [None, 0.01])
+def test_ties_and_priors_give_the_desktops_answer(tmp_path, precision, sigma):
+    options = {"tied": {"tau": "1/rate"}, "priors": {"c": (0.19, 0.004)}, "bounds": {"a": (0, None)}}
+    fitter = tf.Fitter(decay, X, sigma=sigma, start={"a": 0.5, "rate": 1, "c": 0.1}, **options)
+    compiled = Compiled(fitter, tmp_path, precision)
+    for seed in range(10):
+        assert_close(compiled.fit(X, noisy(seed=seed)), fitter.fit(noisy(seed=seed)), 5e-3)
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_the_sweeps_exponential_is_as_good_as_its_argument(tmp_path, precision):
+    compiled = Compiled(tf.Fitter(lambda x, a: np.exp(a * x), X / 5, sigma=0.01), tmp_path, precision)
+    for u in np.linspace(-17, 17, 500).astype(precision).tolist():
+        found = compiled.fit([u], [0], [1], sigma=1, max_evaluations=1, lower=1, upper=1)
+        assert found.chi_square**0.5 == pytest.approx(np.exp(u), (4 + abs(u)) * np.finfo(precision).eps, 0)
+
+
 FUNCTIONS = [np.exp, np.expm1, np.log, np.log1p, np.sin, np.cos, np.tanh, np.arctan, np.arcsinh, np.cosh]
 FUNCTIONS += [special.erf, special.erfc, special.j0, special.i0e, special.gammaln, lambda u: u**u]
 

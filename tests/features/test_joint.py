@@ -144,6 +144,40 @@ def test_a_shared_parameter_that_each_curve_can_undo_is_undetermined():
     assert (results.status == tf.Status.UNDETERMINED).all() and (results.errors == np.inf).all()
 
 
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_an_error_in_any_pass_ends_the_fit_and_reaches_the_caller(error):
+    ys, left = stack("normal", 3, np.random.default_rng(6))[1], [np.inf]
+
+    def model(t, a, tau, c):
+        if isinstance(a, float) and (left.append(left.pop() - 1) or left[0] < 0):
+            raise error
+        return KINDS["python"](t, a, tau, c)
+
+    fitter = tf.Fitter(model, T)
+    left[0] = 10**6
+    wanted = fitter.fit_many(ys, (1, 1, 0), shared="tau")
+    for calls in np.linspace(0, 10**6 - left[0] - 1, 6, dtype=int):
+        left[0] = calls
+        with pytest.raises(error):
+            fitter.fit_many(ys, (1, 1, 0), shared="tau")
+    left[0] = np.inf
+    assert wanted.ok.all() and np.array_equal(
+        fitter.fit_many(ys, (1, 1, 0), shared="tau").values, wanted.values
+    )
+
+
+@pytest.mark.parametrize("noise", ["normal", "estimated", "poisson"])
+def test_the_defaults_end_within_the_tolerance(noise):
+    rng = np.random.default_rng(11)
+    usual, exact = (tf.Fitter(decay, T, **NOISES[noise][0], tolerance=each) for each in (1e-3, 1e-8))
+    for curves in [2, 20, 200] * 10:
+        ys = stack(noise, curves, rng)[1]
+        found, best = (each.fit_many(ys, 1.2 * truth(noise), shared="tau") for each in (usual, exact))
+        assert found.ok.all() and best.ok.all()
+        assert abs((found.values - best.values) / best.errors).max() < 2e-3
+        assert np.allclose(found.errors, best.errors, 1e-2, 0)
+
+
 def test_exact_data_and_many_threads():
     true = stack("normal", 3000, np.random.default_rng(7))[0]
     ys, fitter = decay(T, *true.T[..., None]), tf.Fitter(decay, T)

@@ -9,6 +9,7 @@ import numpy as np
 from ..api.fitter import Fitter
 from ..api.joint import places_of
 from ..api.result import Result
+from ..core.shares import AFRESH, SURVEY
 from ..fitting.joint.groups import Curves, Group
 from ..fitting.joint.solving import solve
 from ..fitting.problem import Problem
@@ -42,7 +43,7 @@ class Task:
     roles: tuple[Role, ...]
     threads: int | None
     shared: tuple[str, ...] = ()
-    solved: tuple[np.ndarray, float, np.ndarray] | None = None  # the shared values, the variance, the whole
+    solved: tuple[float, np.ndarray, np.ndarray] | None = None  # the variance, values and verdict
 
     __name__ = "fit_stack"  # of the tasks in Dask's graph
 
@@ -74,10 +75,10 @@ class Task:
         if self.solved is None:
             results = self.fitter.fit_many(**self.arguments(arrays), shared=self.shared, threads=self.threads)
         else:
-            values, variance, whole = self.solved
-            curves, leading = self.curves(arrays, variance)
-            curves.survey(values)
-            results = Result(curves.problem, curves.outcomes(whole).reshape(*leading, -1))
+            curves, leading = self.curves(arrays, *self.solved[:2])
+            curves.fit(SURVEY)
+            curves.verdict = self.solved[2]
+            results = Result(curves.problem, curves.outcomes().reshape(*leading, -1))
         records = np.zeros(results.shape, self.dtype)
         for name, (field, _, _) in VARIABLES.items():
             records[name] = getattr(results, field)
@@ -88,32 +89,28 @@ class Task:
         own = (given.pop(name, None) for name in ("ys", "starts", "x", "fixed"))
         return take_stack(self.fitter._problem, next(own), next(own), next(own), next(own), given)
 
-    def curves(self, arrays: Sequence[np.ndarray], variance: float) -> tuple[Curves, tuple[int, ...]]:
+    def curves(
+        self, arrays: Sequence[np.ndarray], variance: float = 1.0, values: Any = 0.0
+    ) -> tuple[Curves, tuple[int, ...]]:
         problem, stack, leading = self.stack(arrays)
         curves = Curves(problem, places_of(problem, self.shared), stack, self.threads)
-        curves.variance = variance
+        curves.variance, curves.values[:] = variance, values
         return curves, leading
 
 
 def _sample(task: Task, arrays: Sequence[np.ndarray]) -> tuple[Problem, Stack]:
-    curves = task.curves(arrays, 1.0)[0]
+    curves = task.curves(arrays)[0]
     return curves.problem, curves.sample()
 
 
-def _survey(
-    task: Task, arrays: Sequence[np.ndarray], variance: float, values: np.ndarray
+def _fit(
+    task: Task, arrays: Sequence[np.ndarray], variance: float, values: np.ndarray, kept: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    curves = task.curves(arrays, variance)[0]
-    return curves.survey(values)[0], curves.kept > 0
-
-
-def _sweep(
-    task: Task, arrays: Sequence[np.ndarray], variance: float, values: np.ndarray, kept: np.ndarray
-) -> np.ndarray:
-    curves = task.curves(arrays, variance)[0]
-    curves.kept[:] = kept
-    curves.afresh(values, "step")
-    return curves.total()
+    """A survey, unless it is told which curves count."""
+    curves = task.curves(arrays, variance, values)[0]
+    curves.standing[:] = 0 if kept is None else kept
+    curves.fit(SURVEY if kept is None else AFRESH)
+    return curves.total, curves.standing > 0
 
 
 class Chunks(Group):
@@ -125,7 +122,8 @@ class Chunks(Group):
     def __init__(self, task: Task, chunks: list[list[Any]]) -> None:
         import dask
 
-        self.task, self.chunks, self.kept = dask.delayed(task), chunks, None
+        self.task, self.chunks = dask.delayed(task), chunks
+        self.kept: Sequence[Any] = ()
         spread = chunks[:: -(-len(chunks) // SAMPLED)]
         problems, samples = zip(
             *dask.compute(*(dask.delayed(_sample)(self.task, each) for each in spread)), strict=True
@@ -140,27 +138,22 @@ class Chunks(Group):
     def sample(self) -> Stack:
         return self._sample
 
-    def _reduced(self, function: Any, values: np.ndarray, *each: Any) -> Any:
+    def fit(self, task: int) -> bool:
         import dask
 
-        tasks = (
-            dask.delayed(function)(self.task, chunk, self.variance, values, *own)
-            for chunk, *own in zip(self.chunks, *each, strict=True)
+        told: Sequence[Any] = [None] * len(self.chunks) if task & SURVEY else self.kept
+        fits = (
+            dask.delayed(_fit)(self.task, chunk, self.variance, self.values.copy(), own)
+            for chunk, own in zip(self.chunks, told, strict=True)
         )
-        return dask.compute(*tasks)
-
-    def survey(self, values: np.ndarray) -> tuple[np.ndarray, bool]:
-        totals, kept = zip(*self._reduced(_survey, values), strict=True)
-        changed, self.kept = self.kept is None or not all(map(np.array_equal, kept, self.kept)), kept  # type: ignore[assignment]
-        return np.sum(totals, axis=0), changed
-
-    def sweep(self, values: np.ndarray) -> np.ndarray:
-        return np.sum(self._reduced(_sweep, values, self.kept), axis=0)
+        before, (totals, self.kept) = self.kept, zip(*dask.compute(*fits), strict=True)
+        self.total[:] = np.sum(totals, axis=0)
+        return not all(map(np.array_equal, before, self.kept))
 
 
-def solved(task: Task, chunks: list[list[Any]]) -> tuple[np.ndarray, float, np.ndarray] | None:
+def solved(task: Task, chunks: list[list[Any]]) -> tuple[float, np.ndarray, np.ndarray] | None:
     group = Chunks(task, chunks)
     if not group.shared:
         return None
-    solution = solve([group])
-    return solution.outcome["values"].copy(), group.variance, solution.wholes[0]
+    solve([group])
+    return group.variance, group.values, group.verdict

@@ -1,9 +1,10 @@
 """`Fitter`: many curves of one model."""
 
+import importlib
 import operator
 import os
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -155,11 +156,8 @@ class Fitter:
         problem, stack, leading = take_stack(
             self._problem, ys, starts, x, fixed, _noise(sigma, trials, read_variance)
         )
-        if shared:
-            from .joint import fit_shared, places_of
-
-            if (places := places_of(problem, shared)) and len(stack.ys):
-                return fit_shared(problem, stack, leading, places, threads)
+        if shared and (places := _joint().places_of(problem, shared)) and len(stack.ys):
+            return _joint().fit_shared(problem, stack, leading, places, threads)
         return Result(settled(problem), run_many(problem, stack, threads).reshape(*leading, problem.length))
 
     def track(self, start: Any = None) -> "Tracker":
@@ -229,6 +227,12 @@ class _Method(Method):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (Fitter,), self.source
+
+
+@cache
+def _joint() -> Any:
+    """Most programs never import it, and an import statement takes microseconds."""
+    return importlib.import_module(".joint", __package__)
 
 
 def _noise(sigma: Any, trials: Any, read_variance: Any) -> dict[str, Any]:

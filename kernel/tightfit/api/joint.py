@@ -19,7 +19,7 @@ from ..fitting.parameters import Names, by_name, check_start, index, is_result, 
 from ..fitting.problem import Problem
 from ..fitting.setup import parts_of, set_up, settled
 from ..fitting.stacks import Stack
-from ..jit.records import as_flags
+from ..jit.records import as_flags, dtype
 from .detached import Detached
 from .joint_result import JointResult
 from .messages import message
@@ -61,7 +61,7 @@ def places_of(problem: Problem, shared: Iterable[str]) -> tuple[int, ...]:
                 else "in fixed; leave it out of one"
             )
             raise ValueError(f"{problem.names[j]} cannot be shared, since it is {how}")
-    return tuple(j for j in places if problem.limits.free[j])
+    return tuple([j for j in places if problem.limits.lower[j] < problem.limits.upper[j]])
 
 
 def _several(names: Iterable[str]) -> tuple[str, ...]:
@@ -72,8 +72,9 @@ def fit_shared(
     problem: Problem, stack: Stack, leading: tuple[int, ...], shared: tuple[int, ...], threads: int | None
 ) -> Result:
     curves = Curves(problem, shared, stack, threads)
-    outcomes = curves.outcomes(solve([curves]).wholes[0]).reshape(*leading, problem.length)
-    kept: Any = Stack._make(map(own_copy, stack._replace(starts=None)))
+    solve([curves])
+    outcomes = curves.outcomes().reshape(*leading, problem.length)
+    kept: Any = Stack(stack.ys.copy(), None, own_copy(stack.x), own_copy(stack.noise))
     return Shared(settled(problem.variant(shared, lambda: problem.changed(shared=shared))), outcomes, kept)
 
 
@@ -116,10 +117,8 @@ def fit_joint(
         raise ValueError("give priors to fit_joint as a result, or to its curves, but not both")
     solution = solve(groups, earlier)
     results = [
-        Result(
-            settled(group.problem).changed(shared=group.shared), group.outcomes(whole)[0], group.stack.ys[0]
-        )
-        for group, whole in zip(groups, solution.wholes, strict=True)
+        Result(settled(group.problem).changed(shared=group.shared), group.outcomes()[0], group.stack.ys[0])
+        for group in groups
     ]
     result = JointResult(_whole(solution, results), results, separate)
     if check and not result.ok:
@@ -220,15 +219,16 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
     """The shared parameters, with the χ² of all."""
     from scipy.special import chdtrc
 
-    outcome, facts = solution.outcome, [curve._facts for curve in curves]
+    names, limits, facts = solution.problem.names, solution.problem.limits, [curve._facts for curve in curves]
+    outcome = solution.outcome.view(dtype(layout.Outcome, len(names)))[0]
     absolute, kinds = all(each.absolute for each in facts), {each.options.noise for each in facts}
     options = Options(
         noise=kinds.pop() if len(kinds) == 1 else "normal",
         loss=next((each.options.loss for each in facts if each.options.loss), None),
     )
-    whole = Description(solution.names, solution.limits, options, absolute, ("sigma",) * absolute, "joint")
+    whole = Description(names, limits, options, absolute, ("sigma",) * absolute, "joint")
     fields = {name: np.array(outcome[name]) for name in outcome.dtype.names}
-    fields |= {name: as_flags(outcome[name], len(solution.names)) for name in ("at_bound", "undetermined")}
+    fields |= {name: as_flags(outcome[name], len(names)) for name in ("at_bound", "undetermined")}
     good = outcome["status"] == Status.CONVERGED
     fields["pearson"] = fields["chi_square"] + sum(
         c._number("pearson") - c.chi_square for c in curves if c.ok
@@ -243,5 +243,5 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
         message(whole, outcome) + f" Left out: curve {', '.join(out)}." * bool(out), object
     )
     result = Detached(whole, fields)
-    result.priors = solution.priors
+    result.priors = solution.problem.parts.priors
     return result

@@ -43,7 +43,7 @@ def _sources() -> Iterator[Path]:
     """Ours, and numba's version. Numba is not imported."""
     package, numba = Path(__file__).parents[1], find_spec("numba")
     yield package / "__init__.py"
-    for part in "jit", "core", "compiler", "fitting/calls", "analysis/profiles", "models":
+    for part in "jit", "core", "compiler", "fitting/calls", "fitting/joint", "analysis/profiles", "models":
         yield from sorted((package / part).rglob("*.py"))
     if numba and numba.origin:
         yield Path(numba.origin).with_name("_version.py")

@@ -69,6 +69,7 @@ class Recipe(NamedTuple):
             "robust": int(self.likelihood in ("huber", "cauchy")),
             "channels": self.channels,
             "triangle": self.parameters * (self.parameters + 1) // 2,
+            "square": self.parameters**2,
             "outputs": self.outputs,
             "factors": 3 * self.parameters,
             "sums": self.sums + -self.sums % records.WIDTH,

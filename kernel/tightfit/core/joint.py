@@ -9,11 +9,12 @@ import math
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma
 from ..jit.linking import only_if
-from ..jit.memory import RecordType, as_floats, caster, copy, shifted, zero_from
+from ..jit.memory import Pointer, RecordType, as_floats, caster, copy, shifted, zero_from
 from .factors import factorise_independent
 from .layout import HUBER, NORMAL, Block, Outcome, Problem, Settings, State
 from .matrices import at, backward, forward, has
 from .plugs import call_tie, likelihood, new_vector, outcome_length, parameters, sums_length
+from .status import Status
 from .sums import erase
 from .ties import combined
 
@@ -65,10 +66,9 @@ def eliminate_for_step(s: State, problem: Problem) -> None:
             for j in range(parameters() if arrived else 0):
                 pull = fma(-_entry(s, j, k), left[j], pull)
             block.gradient[k] = pull * per_unit
-    if not problem.settings.marginal:
-        if s.factors.omitted != s.newton.held or s.factors.damped:
-            factorise_independent(s, s.newton.held)
-        _complement(s, problem)
+    if s.factors.omitted != s.newton.held or s.factors.damped:
+        factorise_independent(s, s.newton.held)
+    _complement(s, problem, block.curvature)
 
 
 @only_if("joint")
@@ -76,8 +76,8 @@ def eliminate_for_step(s: State, problem: Problem) -> None:
 def eliminate_for_errors(s: State, problem: Problem, out: Outcome) -> None:
     """From the factors that gave the curve's own errors. A tied parameter follows the others."""
     n, settings, block, slopes = parameters(), problem.settings, problem.eliminated, new_vector()
-    if settings.marginal and block.cost < math.inf:
-        _complement(s, problem)
+    if out.status == Status.CONVERGED.value:
+        _complement(s, problem, block.information)
         block.curves, block.significance = 1.0, out.significance * out.significance * out.variance
         for j in range(n if settings.tied else 0):
             if has(settings.tied, j):
@@ -87,7 +87,7 @@ def eliminate_for_errors(s: State, problem: Problem, out: Outcome) -> None:
 
 
 @outlined
-def _complement(s: State, problem: Problem) -> None:
+def _complement(s: State, problem: Problem, matrix: Pointer) -> None:
     n, shared, block, column = parameters(), problem.settings.shared, problem.eliminated, new_vector()
     per_unit = 1.0 / problem.settings.unit
     for k in range(n):
@@ -101,5 +101,5 @@ def _complement(s: State, problem: Problem) -> None:
                 total = 0.0
                 for j in range(n if has(shared, m) else 0):
                     total = fma(_entry(s, m, j), column[j], total)
-                block.curvature[m * n + k] = total * per_unit
+                matrix[m * n + k] = total * per_unit
                 block.coupling[m * n + k] = column[m] * s.axes.unit[m]

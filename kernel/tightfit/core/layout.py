@@ -40,7 +40,6 @@ class Settings(Record):
     kept: Members  # the entries of `default` that count for more than the guess
     held: Members  # fixed, at whatever value the start gives them
     shared: Members  # those of them that a joint fit moves; see `joint`
-    marginal: int  # whether its block is wanted for errors, rather than for a step
     tied: Members  # formulas give their values,
     introduced: Members  # in terms of these too, which the model does not have
     traced: int  # whether the model has a graph, and so the sets below are known
@@ -57,19 +56,21 @@ class Block(Record):
     cost: float  # +inf if the curve has no optimum here
     size: float
     dof: float
-    gradient: Vector  # these three are 0 but for the shared parameters
-    whole: Vector  # the diagonal of B before the elimination
-    curvature: Matrix
-    coupling: Matrix  # ∂p_j/∂p_k along the curve's optimum, for each shared k
-    curves: float  # 1
+    curves: float  # 1 if it converged,
+    missing: float  # and in a sum, how many did not or were left out
     significance: float  # squared
-    points: float  # the rest are as in `Sums`, for the noise that all curves have in common
+    points: float  # the next are as in `Sums`, for the noise that all curves have in common
     pearson: float
     inside: float
     outside: float
     influence: float
     slope: float
     slope_square: float
+    gradient: Vector  # these four are 0 but for the shared parameters
+    whole: Vector  # the diagonal of B before the elimination
+    curvature: Matrix  # for a step,
+    information: Matrix  # and for errors, in which bounds play no part
+    coupling: Matrix  # ∂p_j/∂p_k along the curve's optimum, for each shared k
 
 
 class Problem(Record):

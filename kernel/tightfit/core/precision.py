@@ -49,6 +49,7 @@ FAINT = 0.001**2  # a parameter whose whole value shows less than this is next t
 PATIENCE = 4  # passes without progress
 CRAWL = 1e-5  # of the distance: a fall in cost that is no progress,
 SLOW = 0.1  # and one that is little, if it is also below NEAR
+RARITY = 7.0  # noise passes for a feature once in e to this power
 ASTRAY = 1e3  # of its start: a parameter that has gone so far has run away
 
 # Central differences. A step is made no wider than gives these errors, since a wide one may cross a kink.

@@ -20,22 +20,22 @@ REACH = 5.0  # standard errors about μ, within which a guess searches
 
 
 @kernel
-def _row(problem: Problem, j: int) -> Pointer:
+def row_of(problem: Problem, j: int) -> Pointer:
     return shifted(problem.priors, 2 * parameters() + at(j, 0))
 
 
 @kernel
-def _residual(problem: Problem, j: int, p: Pointer) -> float:
+def residual_of(problem: Problem, j: int, p: Pointer) -> float:
     total = 0.0
     for k in range(j + 1):
-        total = fma(_row(problem, j)[k], problem.priors[k] - p[k], total)
+        total = fma(row_of(problem, j)[k], problem.priors[k] - p[k], total)
     return total
 
 
 @only_if("priors")
 @kernel
 def has_prior(problem: Problem, j: int) -> bool:
-    return _row(problem, j)[j] > 0.0
+    return row_of(problem, j)[j] > 0.0
 
 
 @only_if("priors")
@@ -43,7 +43,7 @@ def has_prior(problem: Problem, j: int) -> bool:
 def narrow(told: Settings, problem: Problem) -> None:
     """The bounds that a guess is told."""
     for j in range(parameters()):
-        if _row(problem, j)[j] > 0.0 and not has(told.kept, j):
+        if row_of(problem, j)[j] > 0.0 and not has(told.kept, j):
             mean, reach = problem.priors[j], REACH * problem.priors[parameters() + j]
             told.lower[j], told.upper[j] = clip(told, j, mean - reach), clip(told, j, mean + reach)
 
@@ -63,14 +63,14 @@ def add_priors(s: State, problem: Problem) -> None:
         )
     weight, noise.priors = noise.prior_weight, 0.0
     for j in range(n):
-        if _row(problem, j)[j] > 0.0:
-            residual = _residual(problem, j, s.trial)
+        if row_of(problem, j)[j] > 0.0:
+            residual = residual_of(problem, j, s.trial)
             noise.priors += 1.0
             sums.cost = fma(weight * residual, residual, sums.cost)
             if likelihood() != NORMAL:
                 sums.pearson = fma(weight * residual, residual, sums.pearson)
             for k in range(n):
-                slopes[k] = _row(problem, j)[k] * s.axes.unit[k] if k <= j and not has(s.fixed, k) else 0.0
+                slopes[k] = row_of(problem, j)[k] * s.axes.unit[k] if k <= j and not has(s.fixed, k) else 0.0
                 sums.gradient[k] = fma(weight * residual, slopes[k], sums.gradient[k])
                 for m in range(k + 1):
                     sums.curvature[at(k, m)] = fma(weight * slopes[k], slopes[m], sums.curvature[at(k, m)])
@@ -95,7 +95,7 @@ def review_priors(s: State, problem: Problem) -> bool:
     if settings.absolute or likelihood() >= HUBER or s.level.dof <= 0.0:
         return False
     for j in range(parameters()):
-        pull += _residual(problem, j, s.point) ** 2
+        pull += residual_of(problem, j, s.point) ** 2
     misfit = (s.here.cost if likelihood() == NORMAL else s.here.pearson) - noise.prior_weight * pull
     noise.variance = _floored(s, misfit / greater(s.level.dof - lesser(pull, noise.priors), 1.0))
     allowed = greater(lesser(settings.tolerance, 1e-2), USUAL_ERROR) * noise.variance + s.level.resolution

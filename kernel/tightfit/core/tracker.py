@@ -10,12 +10,11 @@ from ..jit.memory import Pointer, RecordType, as_floats, assign, caster, copy
 from .driver import drive
 from .layout import BAD_START, HUBER, Outcome, Problem, State, Tracker
 from .plugs import likelihood, new_outcome, new_state, parameters
-from .precision import NO_PIVOT
+from .precision import NO_PIVOT, RARITY
 from .status import Cause, Status
 from .verdict import refuse
 
 MEMORY = 32.0  # fits
-RARITY = 7.0  # noise is significant once in e to this power
 DOUBTFUL, WORSE, SUSPECT = 3.0, 4.5, 2.0  # a rise in misfit: that calls for a second fit; that is refused;
 FADED = 0.7  # and that is refused if the signal has also fallen to this share
 CREEP = 1.1  # of the misfit, for each trace that is refused for its noise alone

@@ -50,6 +50,9 @@ def numbers(name: str, value: Any, dtype: type | None = float) -> tuple[np.ndarr
     With a `dtype` of None it is real or complex, as it comes.
     """
 
+    if type(value) is np.ndarray and value.dtype is FLOAT and dtype is not complex and value.flags.carray:
+        return value, None
+
     def refuse_units(part: Any) -> None:
         if (unit := unit_of(part)) is not None:
             raise TypeError(
@@ -67,10 +70,9 @@ def numbers(name: str, value: Any, dtype: type | None = float) -> tuple[np.ndarr
     if value.dtype.kind not in ("biufcO" if dtype is complex else "biufO"):
         hint = _REMEDIES.get(value.dtype.kind, "") * (name == "x" or value.dtype.kind != "c")
         raise TypeError(f"{name} must hold {'real ' * (dtype is float)}numbers, not {value.dtype}{hint}")
-    if value.dtype is FLOAT and dtype is float and value.flags.carray:
-        return value, mask
     try:
-        return np.require(value, dtype, ["C", "A"]).view(dtype), mask  # an equal dtype may be spelt otherwise
+        clean = value.astype(dtype, order="C", copy=not value.flags.aligned)
+        return clean.view(dtype), mask  # an equal dtype may be spelt otherwise
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold numbers: {error}") from None
 
@@ -124,6 +126,8 @@ def predictors(x: Any, skip_nan: bool) -> Predictors:
 
 def fits_shape(given: tuple[int, ...], x: Predictors) -> bool:
     """Whether an array of this shape has a value for each point. An image may go with a flattened grid."""
+    if given == x.shape:
+        return True
     squeezed, count = tuple(length for length in given if length != 1), x.values.shape[-1]
     if squeezed in (tuple(length for length in x.shape if length != 1), (count,)):
         return True

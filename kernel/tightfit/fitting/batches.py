@@ -27,26 +27,32 @@ def run_many(
     outcomes = np.empty((fits, problem.length)) if out is None else out
     if starts is not None and starts.ndim == 1 and not (fits and problem.self_contained):
         check_start(problem.names, problem.limits, starts, "starts")
-    redone = problem.code.recipe.correlated and problem.options.skip_nan
-    if problem.in_python or redone or (stack.x is not None and problem.model.tied):
+    if not problem.compiled or (stack.x is not None and problem.model.tied):
         for k in range(fits):
             own, y, start = stack.one(problem, k)
             attempt(own, y, start, outcomes[k])
         return outcomes
-    shares = stack.ys.size // POINTS_PER_THREAD
-    threads = min(threads or (min(_processors(), shares) if shares > 1 else 1), fits)
-    if fits and not _fit_rows(problem, stack, outcomes, threads):
+    if stack.ys.size <= POINTS_PER_CHUNK and threads in (None, 1):
+        # Most need no cleaning and no scratch, and compiled code refuses the others at once.
+        fit, plan, (ys, _, x, noise) = problem.code.builtins.fit, problem.plan, stack
+        fitted = not fits or fit(plan, ys, starts, x, outcomes, None, None, noise)
+        fitted = fitted or _fit(problem, plan, stack, outcomes, _scratch(problem))
+    else:
+        shares = max(stack.ys.size // POINTS_PER_THREAD, 1)
+        fitted = not fits or _fit_chunks(problem, stack, outcomes, threads or min(_processors(), shares))
+    if not fitted:
         refuse(problem, starts, "starts")
     return outcomes
 
 
-def _fit_rows(problem: Problem, stack: Stack, outcomes: np.ndarray, threads: int) -> bool:
+def _scratch(problem: Problem) -> np.ndarray:
+    return np.zeros(problem.workspace + problem.stride)
+
+
+def _fit_chunks(problem: Problem, stack: Stack, outcomes: np.ndarray, threads: int) -> bool:
     """False if a start that all share is refused."""
-    fit, room = problem.code.builtins.fit, problem.workspace + problem.stride
+    threads = min(threads, len(outcomes))
     size = max(1, min(POINTS_PER_CHUNK // max(problem.count, 1), -(-len(outcomes) // threads)))
-    if size >= len(outcomes):
-        ys, starts, x, noise = stack.clean()
-        return fit(problem.plan, ys, starts, x, outcomes, np.zeros(room), None, noise)
     chunks, turn, plan = iter(range(0, len(outcomes), size)), threading.Lock(), problem.plan.copy()
     cancelled = plan.view(records.dtype(Plan, len(problem.names)))["cancelled"]
 
@@ -55,16 +61,20 @@ def _fit_rows(problem: Problem, stack: Stack, outcomes: np.ndarray, threads: int
             return next(chunks, None)
 
     def work() -> None:
-        scratch = np.zeros(room)
+        scratch = _scratch(problem)
         for first in iter(take, None):
             part = slice(first, first + size)
-            ys, starts, x, noise = stack.rows(part).clean()
-            if cancelled[0] or not fit(plan, ys, starts, x, outcomes[part], scratch, None, noise):
+            if cancelled[0] or not _fit(problem, plan, stack.rows(part), outcomes[part], scratch):
                 cancelled[0] = 1
                 return
 
     _share(work, threads, cancelled) if threads > 1 else work()
     return not cancelled[0]
+
+
+def _fit(problem: Problem, plan: np.ndarray, stack: Stack, outcomes: np.ndarray, scratch: np.ndarray) -> bool:
+    ys, starts, x, noise = stack.clean()
+    return problem.code.builtins.fit(plan, ys, starts, x, outcomes, scratch, None, noise)
 
 
 def _processors() -> int:

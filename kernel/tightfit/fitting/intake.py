@@ -41,7 +41,7 @@ def _leading(problem: Problem, name: str, given: tuple[int, ...], many: bool) ->
     shape, count = problem.parts.x.shape, problem.count
     if not many and (given == (count,) or fits_shape(given, problem.parts.x)):
         return ()
-    for rank in dict.fromkeys((len(shape), 1, 2) if many else ()):
+    for rank in (len(shape), 1, 2) if many else ():
         if len(given) >= rank and fits_shape(given[-rank:], problem.parts.x):
             return given[:-rank]
     x = problem.parts.x.values
@@ -74,7 +74,7 @@ def take_start(problem: Problem, start: Any, y: np.ndarray, fixed: Any = None) -
     )
     if values.shape[:-1] not in ((), leading):
         raise ValueError(f"{argument} has shape {values.shape}, not {(*leading, len(names))}")
-    for source, name, given in ((source, *item) for source, each in named for item in each.items()):
+    for source, name, given in [(source, *item) for source, each in named for item in each.items()]:
         j, value = index(names, name, source), filled(f"{source}[{name!r}]", given)
         if value.shape not in ((), leading):
             raise ValueError(f"{source}[{name!r}] has shape {value.shape}, not {leading}")

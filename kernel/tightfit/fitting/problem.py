@@ -38,7 +38,7 @@ class Parts(NamedTuple):
     priors: Priors | None = None
     varied: tuple[str, ...] = ()  # the arguments that each curve had for itself, which are not those here
     shared: tuple[int, ...] = ()  # with the other curves of a joint fit
-    role: str = ""  # "step" or "errors" within a joint fit, "shared" for its whole, or "tracking"
+    role: str = ""  # "joint" within a joint fit, "shared" for its whole, or "tracking"
 
     @property
     def introduced(self) -> int:
@@ -55,6 +55,7 @@ class Problem:
 
     __slots__ = (
         "code",
+        "compiled",
         "count",
         "length",
         "limits",
@@ -63,7 +64,9 @@ class Problem:
         "options",
         "parts",
         "plan",
+        "self_contained",
         "settings",
+        "stride",
         "variants",
         "workspace",
     )
@@ -77,7 +80,7 @@ class Problem:
             raise ValueError(
                 f"x has {self.count} points, but the model holds arrays of {model.columns.shape[1]}"
             )
-        recipe, joint = choose(model, options, channels, weights), parts.role in ("step", "errors")
+        recipe, joint = choose(model, options, channels, weights), parts.role == "joint"
         if ties or priors or parts.role:
             recipe = recipe._replace(
                 priors=bool(priors),
@@ -87,7 +90,12 @@ class Problem:
                 central=recipe.central and parts.role != "shared",
             )
         code = self.code = compiled(model, recipe, len(x) if x.ndim > 1 else 0, parts.introduced)
+        self.stride = -(-self.count // records.WIDTH) * records.WIDTH  # the length of a row of the table
         self.workspace = code.table_rows * self.stride
+        self.compiled = not (
+            self.in_python or (recipe.correlated and options.skip_nan)
+        )  # it needs no Python,
+        self.self_contained = self.compiled and parts.x.missing is None  # even to mark points that have no x
         n, (sweep, block, source, guess, canonical) = recipe.parameters, code.addresses
         self.length = records.slots(layout.Outcome, n) + (records.slots(layout.Block, n) if joint else 0)
         periods, owners, traced, *sets = model.roles if priors is None else priors.roles(model.roles)
@@ -111,7 +119,6 @@ class Problem:
                 self.absolute,
                 options.skip_nan,
                 *words(members(parts.kept), members(limits.held), members(parts.shared) * joint),
-                parts.role == "errors",
                 *words(members(limits.tied), (1 << n) - (1 << n - parts.introduced)),
                 traced,
                 *words(*sets),
@@ -158,17 +165,6 @@ class Problem:
         )
 
     @property
-    def stride(self) -> int:
-        """The length of a row of the table."""
-        return -(-self.count // records.WIDTH) * records.WIDTH
-
-    @property
-    def self_contained(self) -> bool:
-        """Whether compiled code can take any y as it is, with no help from Python."""
-        redone = self.code.recipe.correlated and self.options.skip_nan
-        return not (self.in_python or redone) and self.parts.x.missing is None
-
-    @property
     def in_python(self) -> bool:
         """Whether Python must run the model or its guess."""
         return self.model.kind == "python" or bool(self.python_guess)
@@ -202,12 +198,12 @@ class Problem:
         twin.model, twin.parts, twin.variants = model, self.parts._replace(model=model), {}
         return twin
 
-    def variant(self, key: Hashable, make: Callable[[], "Problem"]) -> "Problem":
+    def variant(self, key: Hashable, make: Callable[..., "Problem"], *arguments: Any) -> "Problem":
         """One that follows from this one and the key. The last few are kept."""
         if (found := self.variants.get(key)) is None:
             if len(self.variants) >= MOST_VARIANTS:
                 self.variants.clear()
-            found = self.variants[key] = make()
+            found = self.variants[key] = make(*arguments)
         return found
 
     def record(self) -> np.ndarray:

@@ -234,6 +234,7 @@ TWINS: dict[str, Callable[..., Any]] = {
     "shifted": lambda pointer, count: _Pointer(
         pointer.place + int(count) * pointer.item.itemsize, pointer.item
     ),
+    "prefetch": lambda pointer: None,
     "location": location,
     "present": lambda pointer: pointer.place != 0,
     "external": external,

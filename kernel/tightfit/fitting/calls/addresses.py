@@ -9,12 +9,13 @@ import numpy as np
 from ...jit import records
 from .structs import ArrayObject
 
-_pointer_at, _DATA = ctypes.c_size_t.from_address, ArrayObject.data.offset
+# The word of index k here is the data field of an array whose own address is 8 k.
+_DATA = ctypes.cast(ArrayObject.data.offset, ctypes.POINTER(ctypes.c_size_t))
 
 
 def address(array: np.ndarray | None) -> int:
     """As `array.ctypes.data`, which takes several times as long."""
-    return 0 if array is None else _pointer_at(id(array) + _DATA).value
+    return 0 if array is None else _DATA[id(array) >> 3]
 
 
 @cache

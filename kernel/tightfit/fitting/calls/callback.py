@@ -11,12 +11,16 @@ call, raised = external("PyObject_CallOneArg", int64(int64, int64)), external("P
 
 
 @kernel
-def watcher(s: State, problem: Problem) -> bool:
-    """`problem.watch` is a function of the state's address. If it raises, the fit is abandoned."""
-    if raised():  # by a call in the middle of a pass
-        return False
-    address = to_python(location(s))
-    answer = call(problem.watch, address) if address else 0
-    drop(address)
+def call_python(function: int, number: int) -> bool:
+    """False if it raises."""
+    argument = to_python(number)
+    answer = call(function, argument) if argument else 0
+    drop(argument)
     drop(answer)
     return answer != 0
+
+
+@kernel
+def watcher(s: State, problem: Problem) -> bool:
+    """`problem.watch` is a function of the state's address. If it raises, the fit is abandoned."""
+    return not raised() and call_python(problem.watch, location(s))  # a pass may have called it too

@@ -1,74 +1,69 @@
 """Curves that have one model and one size of noise, and what they add to the fit of the shared parameters."""
 
 import ctypes
-import math
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...compiler.programs import c_function, entries
 from ...core import layout
-from ...core.precision import EPSILON, SLACK, TINY
-from ...core.status import Status
-from ...jit import records
+from ...core.shares import Verdict
+from ...jit.records import slots
 from ..batches import run_many
 from ..calls.addresses import address
-from ..parameters import Names, members
 from ..problem import Problem
 from ..stacks import Stack
 
 SAMPLE = 16  # curves that are fitted by themselves, for a start
-MOST_STRIKES = 3  # a curve that fails so often stays out
+
+
+class Arrow(NamedTuple):
+    """The kernels of `core.arrow`."""
+
+    aim: Any
+    add_up: Any
+    conclude: Any
 
 
 @cache
-def kernels(parameters: int) -> dict[str, Any]:
-    """Those of `core.arrow`."""
-    place = ctypes.c_void_p
-    last: dict[str, list[Any]] = {
-        "add_up": [place],
-        "predict": [place] * 3,
-        "conclude": [place, ctypes.c_double, place],
-    }
-    found = entries(
-        ("arrow", parameters), {name: f"core.arrow:{name}" for name in last}, {"parameters": parameters}
+def kernels(parameters: int) -> Arrow:
+    place, count = ctypes.c_void_p, ctypes.c_int64
+    plugs = {name: f"core.arrow:{name}" for name in Arrow._fields}
+    found = entries(("arrow", parameters), plugs, {"parameters": parameters})
+    rows = place, count, place
+    return Arrow(
+        c_function(found["aim"], *rows, count, place, place, place, count, place, place),
+        c_function(found["add_up"], *rows, count, place, returns=count),
+        c_function(found["conclude"], *rows, place, ctypes.c_double, place),
     )
-    return {name: c_function(found[name], place, ctypes.c_int64, place, *last[name]) for name in last}
-
-
-def fields(rows: np.ndarray, record: type, parameters: int) -> Any:
-    """The record with which each row begins."""
-    return rows[..., : records.slots(record, parameters)].view(records.dtype(record, parameters))[..., 0]
 
 
 class Group(ABC):
-    """`problem` is the user's. The curves are fitted as if their noise were known to have `variance`."""
+    """`problem` is the user's. The curves are fitted as if their noise were known to have `variance`.
+
+    The driver reads and writes the arrays: see `core.shares.Share`.
+    """
 
     def __init__(self, problem: Problem, shared: tuple[int, ...]) -> None:
-        self.problem, self.shared, self.variance = problem, shared, 1.0
+        self.problem, self.shared, self.variance, n = problem, shared, 1.0, len(problem.names)
+        self.values, self.total = np.zeros(n), np.zeros(slots(layout.Block, n))
+        self.verdict = np.zeros(slots(Verdict, n))
 
     @abstractmethod
     def sample(self) -> Stack:
         """A few of the curves."""
 
     @abstractmethod
-    def survey(self, values: np.ndarray) -> tuple[np.ndarray, bool]:
-        """The sum of the blocks, for errors; and whether it is over other curves than the last."""
+    def fit(self, task: int) -> bool:
+        """Fit the curves at the values, and sum their blocks. True if that changes which of them count."""
 
-    @abstractmethod
-    def sweep(self, values: np.ndarray) -> np.ndarray:
-        """The sum of the blocks, for a step, over the curves of the last survey."""
-
-    def keep(self) -> None:  # noqa: B027
-        """The last sweep was the best so far."""
-
-    def held(self, role: str) -> Problem:
+    def held(self) -> Problem:
         """For one curve, with the shared parameters held at its start. Their priors belong to the whole."""
-        return self.problem.variant((role, self.shared, self.variance), lambda: self._held(role))
+        return self.problem.variant(("joint", self.shared, self.variance), self._held)
 
-    def _held(self, role: str) -> Problem:
+    def _held(self) -> Problem:
         parts, own = self.problem.parts, set(range(len(self.problem.names))) - set(self.shared)
         return self.problem.changed(
             limits=parts.limits.holding(self.shared),
@@ -76,40 +71,8 @@ class Group(ABC):
             options=parts.options._replace(scale_errors=False),
             priors=parts.priors and parts.priors.among(own),
             shared=self.shared,
-            role=role,
+            role="joint",
         )
-
-    def join(self, names: Names) -> None:
-        """`places` are those of its shared parameters among these; `pick` takes a row to them."""
-        self.places = [names.index(self.problem.names[j]) for j in self.shared]
-        self.pick = np.zeros((len(self.problem.names), len(names)))
-        self.pick[self.shared, self.places] = 1
-
-    def among_shared(self, own: int) -> int:
-        """A set of the model's parameters, as one of the shared ones."""
-        return members([k for j, k in zip(self.shared, self.places, strict=True) if own >> j & 1])
-
-    def among_own(self, shared: int) -> int:
-        return members([j for j, k in zip(self.shared, self.places, strict=True) if shared >> k & 1])
-
-    def noise(self, total: Any, dof: float) -> tuple[float, float]:
-        """From a survey: the variance to fit with, and that of the errors. A robust loss has two."""
-        options, known = self.problem.options, self.problem.absolute
-        if dof <= 0 or not total["points"]:
-            return self.variance, 1.0 if known else math.inf
-        least = SLACK**4 * EPSILON**2 * total["size"] / total["points"] + TINY / self.variance
-        if not options.loss:
-            ratio = (
-                1.0 if known else max(total["cost" if options.noise == "normal" else "pearson"] / dof, least)
-            )
-            return ratio * self.variance, ratio * self.variance
-        from ...core.likelihoods import robust
-
-        scale = 1.0 if known else max(robust.next_scale(total["inside"], total["outside"], dof, 1.0), least)
-        errors = robust.variance_of(
-            total["influence"], total["slope"], total["slope_square"], total["points"], dof
-        )
-        return scale * self.variance, max(errors, 1.0 if known else least) * self.variance
 
 
 class Curves(Group):
@@ -119,63 +82,32 @@ class Curves(Group):
         self, problem: Problem, shared: tuple[int, ...], stack: Stack, threads: int | None = None
     ) -> None:
         super().__init__(problem, shared)
-        self.stack, self.threads, self.count, n = stack, threads, len(stack.ys), len(problem.names)
-        self.kernels, self.kept, self.strikes = (
-            kernels(n),
-            np.zeros(self.count),
-            np.zeros(self.count, np.int8),
+        n, count = len(problem.names), len(stack.ys)
+        self.stack, self.threads, self.count, self.kernels = stack, threads, count, kernels(n)
+        self.rows, self.standing = np.empty((count, problem.length + len(self.total))), np.zeros(count)
+        self._anchors = np.empty(count * n * (n + 1))
+        self._aimed = Stack(stack.ys, np.empty((count, n)), stack.x, stack.noise)
+        self._given = given = None if stack.starts is None else np.ascontiguousarray(stack.starts, float)
+        step = n if given is not None and given.ndim > 1 else 0
+        self._rows = address(self.rows), count, address(self.standing)  # arguments of the kernels
+        self._starts = (
+            address(self.values),
+            address(given),
+            step,
+            *map(address, (self._anchors, self._aimed[1])),
         )
-        self.rows, self.best = np.empty(
-            (2, self.count, records.slots(layout.Outcome, n) + records.slots(layout.Block, n))
-        )
-        self._starts, self._values = np.empty((self.count, n)), np.zeros(n)
 
     def sample(self) -> Stack:
         return self.stack.rows(slice(None, None, -(-self.count // SAMPLE) or 1))
 
-    def survey(self, values: np.ndarray) -> tuple[np.ndarray, bool]:
-        """A curve that is left out gets a fresh start, in case its failure came from poor shared values."""
-        before = self.kept > 0
-        self._fit(values, "errors", ~before)
-        good = fields(self.rows, layout.Outcome, len(self._values))["status"] == Status.CONVERGED
-        self.strikes += before & ~good
-        self.kept[:] = good = good & (self.strikes < MOST_STRIKES)
-        total = self.total()
-        self.keep()
-        return total, bool((good != before).any())
+    def fit(self, task: int) -> bool:
+        problem = self.held()
+        self.kernels.aim(*self._rows, task, address(problem.settings), *self._starts)
+        run_many(problem, self._aimed, self.threads, self.rows)
+        return self.kernels.add_up(*self._rows, task, address(self.total)) != 0
 
-    def sweep(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values, "step", None)
-        return self.total()
-
-    def keep(self) -> None:
-        self.rows, self.best = self.best, self.rows
-
-    def afresh(self, values: np.ndarray, role: str) -> None:
-        self._fit(values, role, np.ones(self.count, bool))
-
-    def total(self) -> np.ndarray:
-        total = np.zeros(records.slots(layout.Block, len(self._values)))
-        self.kernels["add_up"](address(self.rows), self.count, address(self.kept), address(total))
-        return total
-
-    def outcomes(self, whole: np.ndarray) -> np.ndarray:
-        """From the last survey, and an Outcome of the whole: see `core.arrow.conclude`."""
+    def outcomes(self) -> np.ndarray:
+        """From the last pass and the verdict."""
         found = np.empty((self.count, self.problem.length))
-        self.kernels["conclude"](
-            address(self.best), self.count, address(self.kept), address(whole), self.variance, address(found)
-        )
+        self.kernels.conclude(*self._rows, address(self.verdict), self.variance, address(found))
         return found
-
-    def _fit(self, values: np.ndarray, role: str, fresh: np.ndarray | None) -> None:
-        problem, starts, given = self.held(role), self._starts, self.stack.starts
-        self._values[self.shared,] = values
-        arguments = map(address, (self.kept, problem.settings, self._values, starts))
-        if fresh is None or not fresh.all():
-            self.kernels["predict"](address(self.best), self.count, *arguments)
-        if fresh is not None and fresh.any():
-            np.copyto(
-                starts, np.array(layout.UNGIVEN).view(float) if given is None else given, where=fresh[:, None]
-            )
-            starts[:, self.shared] = values
-        run_many(problem, self.stack._replace(starts=starts), self.threads, self.rows)

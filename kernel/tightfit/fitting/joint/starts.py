@@ -1,79 +1,108 @@
 """A start for the shared parameters, from fits of a few curves by themselves."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core import layout
+from ...core.shares import AFRESH
 from ...core.status import Cause, Status
+from ...jit.records import offsets
 from ..batches import run_many
-from ..parameters import Limits
-from ..stacks import Stack
-from .groups import Curves, Group, fields
+from ..problem import Problem
+from .groups import Curves, Group
+from .reduced import places
 
 RIVALS = 3
 AGREEING = 5.0  # standard errors
+CONVERGED, NO_FEATURE = Status.CONVERGED.value, Cause.NO_FEATURE.value
+
+
+class Sample:
+    """A few curves of a group, each fitted by itself. They are so few that lists are quicker than arrays."""
+
+    def __init__(self, group: Group, names: tuple[str, ...]) -> None:
+        self.group, self.stack, self.places = group, group.sample(), places(group, names)
+        self.fits = run_many(group.problem, self.stack, 1)
+        self.offsets = offsets(layout.Outcome, len(group.problem.names))
+        self.ok = [status == CONVERGED for status in self.whole("status")]
+
+    def column(self, field: str, j: int = 0) -> list[float]:
+        return self.fits[:, self.offsets[field] + j].tolist()
+
+    def whole(self, field: str) -> list[int]:
+        return self.fits[:, self.offsets[field]].view(np.int64).tolist()
+
+    def variance(self) -> float:
+        both = zip(self.column("variance"), self.column("chi_square"), strict=True)
+        return _median((each for each, cost in both if 0 < each < math.inf and cost < math.inf), 1.0)
+
+    def costs(self, rivals: np.ndarray) -> np.ndarray:
+        """A row for each rival, and a column for each curve."""
+        curves, costs = Curves(self.group.problem, self.group.shared, self.stack, 1), []
+        curves.variance = self.group.variance
+        for values in rivals:
+            curves.values[list(self.places)] = values[list(self.places.values())]
+            curves.fit(AFRESH)
+            costs.append(curves.rows[:, self.group.problem.length].copy())
+        return np.array(costs)
 
 
 class Start(NamedTuple):
-    values: np.ndarray
+    values: Sequence[float]
     sought: bool  # whether it comes from a guess that found no feature in most curves
 
 
-def first_values(groups: Sequence[Group], limits: Limits) -> Start:
+def first_values(groups: Sequence[Group], shared: Problem) -> Start:
     """It also gives each group a first variance.
 
     Where the curves agree it is their median. Else they may differ by a sign or a turn, or some have gone
     astray, so it is whichever fits them all best: the median, a clear curve's values, or the plain start.
     """
-    samples = [group.sample() for group in groups]
-    found = [_alone(group, sample) for group, sample in zip(groups, samples, strict=True)]
-    values, errors, starts, status, cause, significance = map(np.concatenate, zip(*found, strict=True))
-    ok, plain = status == Status.CONVERGED, _or_else(_median(starts), np.ones(len(limits.lower)))
-    sought = bool(np.mean(cause == Cause.NO_FEATURE) >= 0.5)
-    middle = _or_else(_median(values[ok]), plain)
-    if ok.all() and not (abs(values - middle) > AGREEING * errors).any():
-        return Start(np.clip(middle, *limits), sought)
-    clearest = np.lexsort((-significance, ~ok))[:RIVALS]
-    rivals = np.clip([middle, *(_or_else(values[k], middle) for k in clearest), plain], *limits)
-    costs = np.hstack([_costs(group, sample, rivals) for group, sample in zip(groups, samples, strict=True)])
-    return Start(rivals[costs[:, np.isfinite(costs).any(axis=0)].sum(axis=1).argmin()], sought)
+    samples = [Sample(group, shared.names) for group in groups]
+    values: list[list[float]] = [[] for _ in shared.names]
+    errors: list[list[float]] = [[] for _ in shared.names]
+    agreed, middle = True, []
+    for sample in samples:
+        sample.group.variance = 1.0 if sample.group.problem.absolute else sample.variance()
+        agreed &= all(sample.ok)
+        for j, k in sample.places.items():
+            values[k] += compress(sample.column("values", j), sample.ok)
+            errors[k] += compress(sample.column("errors", j), sample.ok)
+    for each, own, lower, upper in zip(values, errors, shared.limits.lower, shared.limits.upper, strict=True):
+        median = _median(each, math.nan)
+        agreed &= not [k for k, value in enumerate(each) if abs(value - median) > AGREEING * own[k]]
+        middle.append(min(max(median, lower), upper))
+    if agreed:
+        return Start(middle, False)
+    causes = [cause for sample in samples for cause in sample.whole("cause")]
+    rivals = np.clip(_rivals(samples, np.array(middle)), *shared.limits)
+    costs = np.hstack([sample.costs(rivals) for sample in samples])
+    best = costs[:, np.isfinite(costs).any(axis=0)].sum(axis=1).argmin()
+    return Start(rivals[best], 2 * causes.count(NO_FEATURE) >= len(causes))
 
 
-def _alone(group: Group, sample: Stack) -> tuple[np.ndarray, ...]:
-    """A row for each curve, with NaN for a shared parameter that its model does not have."""
-    fits = fields(run_many(group.problem, sample, 1), layout.Outcome, len(group.problem.names))
-    table = np.full((3, len(fits), group.pick.shape[1]), np.nan)
-    for rows, name in zip(table, ("values", "errors", "start"), strict=True):
-        rows[:, group.places] = fits[name][:, group.shared]
-    if not group.problem.absolute:
-        usable = fits["variance"][
-            (fits["variance"] > 0) & (fits["variance"] < np.inf) & (fits["chi_square"] < np.inf)
-        ]
-        group.variance = float(_median(usable[:, None])[0]) if len(usable) else 1.0
-    return *table, fits["status"], fits["cause"], fits["significance"]
+def _rivals(samples: Sequence[Sample], middle: np.ndarray) -> list[np.ndarray]:
+    starts: list[list[float]] = [[] for _ in middle]
+    ranks, rows = [], []
+    for sample in samples:
+        values = np.full((len(sample.fits), len(middle)), np.nan)
+        for j, k in sample.places.items():
+            starts[k] += sample.column("start", j)
+            values[:, k] = sample.column("values", j)
+        both = zip(sample.ok, sample.column("significance"), strict=True)
+        ranks += [(not ok, -significance) for ok, significance in both]
+        rows += list(values)
+    plain = np.array([_median(filter(math.isfinite, each), 1.0) for each in starts])
+    middle = np.where(np.isfinite(middle), middle, plain)
+    clearest = sorted(range(len(rows)), key=ranks.__getitem__)[:RIVALS]
+    return [middle, *(np.where(np.isfinite(rows[k]), rows[k], middle) for k in clearest), plain]
 
 
-def _median(rows: np.ndarray) -> np.ndarray:
-    """Of each column, without its NaN. It is one of the values, never a mean of two."""
-    middle = (np.count_nonzero(rows == rows, axis=0) - 1) // 2
-    return (
-        np.sort(rows, axis=0)[middle, np.arange(rows.shape[1])]
-        if len(rows)
-        else np.full(rows.shape[1], np.nan)
-    )
-
-
-def _or_else(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(values), values, others)
-
-
-def _costs(group: Group, sample: Stack, rivals: np.ndarray) -> np.ndarray:
-    """A row for each rival, and a column for each curve."""
-    curves, costs = Curves(group.problem, group.shared, sample, 1), []
-    curves.variance = group.variance
-    for values in rivals[:, group.places]:
-        curves.afresh(values, "step")
-        costs.append(curves.rows[:, group.problem.length].copy())
-    return np.array(costs)
+def _median(values: Iterable[float], otherwise: float) -> float:
+    """It is one of the values, never a mean of two."""
+    ordered = sorted(values) or [otherwise]
+    return ordered[(len(ordered) - 1) // 2]
