@@ -58,6 +58,10 @@ def check(name, y, result):
 @settings(max_examples=150)
 @example(seed=1109964629)  # the last step of a peak would be far too long
 @example(seed=415363)
+@example(seed=301391298)  # no step resolves a column
+@example(seed=795)  # two columns differ by their rounding alone
+@example(seed=1800)  # a stall on the edge of a root
+@example(seed=3173)  # wide steps in a root, which are not noise
 @given(seed=st.integers(0, 2**32))
 def test_a_success_is_an_optimum(name, derivatives, seed):
     y, start = hostile(name, seed)

@@ -203,14 +203,16 @@ def retune(s: State, settings: Settings) -> bool:
 
 @kernel
 def _hears_noise(s: State, j: int, h: float, jitter: float) -> bool:
-    """A second difference that a narrower step does not reduce is the model's noise (Moré and Wild)."""
+    """A second difference that a narrower step does not reduce is the model's noise (Moré and Wild).
+
+    The wider step must be less than the parameter: beyond that, a root or a logarithm sounds the same.
+    """
     d = s.differences
     narrowing, before = h / d.last_width[j], d.jitter[j]
     d.last_width[j], d.jitter[j] = h, jitter
     stays = 0.5 * sqrt(narrowing) * before < jitter < 4.0 * before or s.here.curvature[at(j, j)] == 0.0
-    if not (
-        narrowing < 0.1 and stays and SLACK * s.level.epsilon < before < NOISIEST and d.narrowed >> j & 1
-    ):
+    narrowed = has(d.narrowed, j) and narrowing < 0.1 and h < narrowing * abs(s.point[j])
+    if not (narrowed and stays and SLACK * s.level.epsilon < before < NOISIEST):
         return False
     s.level.epsilon, d.width[j] = before, h / narrowing
     return True

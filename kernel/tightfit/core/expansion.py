@@ -13,7 +13,7 @@ from .joint import set_aside
 from .layout import POINT, Settings, State
 from .likelihoods import rescale
 from .matrices import at, has
-from .plugs import parameters
+from .plugs import central, parameters
 from .precision import EPSILON, EXTREME, FINER, MOST_ROUNDING, SLACK, TINY
 from .stopping import forget
 from .sums import adopt, finite, sound
@@ -44,7 +44,8 @@ def expand(s: State, settings: Settings) -> bool:
         located, s.factors.careful = s.factors.careful, 1
         return located != 0
     effects = _measure(s, settings)
-    level.idle = _idle(s, settings, effects) if extreme or settings.periodic | settings.shared else 0
+    doubtful = settings.periodic | settings.shared | (s.differences.blind if central() else 0)
+    level.idle = _idle(s, settings, effects) if extreme or doubtful else 0
     level.awake |= ~level.idle
     return factorise_fresh(s)
 

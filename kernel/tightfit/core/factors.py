@@ -81,7 +81,7 @@ def _combination(s: State, k: int) -> Members:
     backward(n, s.factor, share)
     for j in range(k + 1):
         share[j] = abs(share[j]) * sqrt(s.here.curvature[at(j, j)])
-        error = fma(share[j], EPSILON * (SLACK + sqrt(s.here.points)) + s.differences.error[j], error)
+        error = fma(share[j], EPSILON * (SLACK + sqrt(s.here.points)) + 4.0 * s.differences.error[j], error)
     for j in range(k):
         group |= (share[j] > SLACK * error) << j
     return group if error * error * s.factor[at(k, k)] >= 1.0 else 0

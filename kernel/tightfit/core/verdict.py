@@ -36,7 +36,7 @@ def verdict(s: State, unknown: Members, significance: float, variance: float) ->
         return Status.NOT_FINITE.value, Cause.NONE.value, 0
     if s.resume:
         return Status.MAX_EVALUATIONS.value, Cause.NONE.value, 0
-    if probe.edge and (doubtful or not near):
+    if probe.edge:
         return Status.NOT_FINITE.value, Cause.EDGE.value, probe.edge
     if significance < s.least_significance:
         return Status.UNDETERMINED.value, Cause.NO_FEATURE.value, free
