@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import tightfit as tf
+from tightfit.compiler import programs, recipe
+from tightfit.fitting import code
 
 MODELS = {
     "a peak with far tails": lambda x, a, b: a * np.exp(-((x * b) ** 2) / 2),
@@ -80,6 +82,46 @@ def test_a_narrow_peak_in_a_wide_scan_has_the_errors_of_its_neighbourhood(deriva
     narrow = tf.fit(peak, x[near], y[near], (4, 0.1, 1.2), sigma=0.1, tolerance=0)
     assert wide.values == pytest.approx(narrow.values, rel=1e-8)
     assert wide.errors == pytest.approx(narrow.errors, rel=1e-8)
+
+
+POWERS = {
+    "of x, from 0": (lambda x, a, b: a * x**b, (2, 1.7)),
+    "of 0, to the 0": (lambda x, a, b: a * x**b, (2, 0)),
+    "of a fitted base": (lambda x, a, b: np.exp(-((x / a) ** b)), (3, 0.8)),
+    "to the x": (lambda x, a, b: a * b**x, (2, 0.9)),
+    "of a negative base": (lambda x, a, b: a * (x - 4) ** b, (2, 3)),
+    "near overflow": (lambda x, a, b: a * (1e7 + x) ** b, (1e-305, 44)),
+    "that underflows": (lambda x, a, b: a + x**b, (1, -400)),
+}
+
+
+@pytest.mark.parametrize(("model", "values"), POWERS.values(), ids=POWERS)
+def test_a_power_with_a_fitted_exponent_is_numpys(model, values):
+    x = np.linspace(0, 9, 70) + (values[1] < 0)
+    result = tf.fit(model, x, np.zeros(70), values, max_evaluations=1, check=False)
+    assert result.chi_square == pytest.approx(np.sum(model(x, *values) ** 2), rel=1e-13)
+
+
+@pytest.mark.parametrize("group", [2, 4])
+@pytest.mark.parametrize("gain", [1, 1 + 2j], ids=["real", "complex"])
+def test_tiles_give_the_bits_of_sums_that_take_each_row_at_once(monkeypatch, group, gain):
+    model = lambda x, a, m, s, b, c: gain * a / (1 + ((x - m) / s) ** 2) + b * x + c
+    found, loaded = [], programs.loaded
+    apart = lambda key, *rest: loaded((key, recipe.FEW, group) if key[0] == "sweep" else key, *rest)
+    monkeypatch.setattr(programs, "loaded", apart)
+    monkeypatch.setattr(type(programs.host()), "group", group)
+    for few in 99, 0:
+        monkeypatch.setattr(recipe, "FEW", few)
+        monkeypatch.setattr(code, "_known", {})
+        fitter, rng = tf.Fitter(model, np.arange(9.0)), np.random.default_rng(0)
+        for count in range(9, 300, 7):
+            x = np.linspace(-5, 5, count)
+            y = model(x, 2, 0.3, 1, 0.1, 1) + rng.normal(0, 0.05, count)
+            for sigma in None, rng.uniform(0.04, 0.06, count):
+                result = fitter.fit(y, (1.5, 0, 1.2, 0, 1), x=x, sigma=sigma)
+                assert result.ok
+                found.append(result.covariance.tolist())
+    assert found[: len(found) // 2] == found[len(found) // 2 :]
 
 
 def test_the_most_parameters_give_numpys_answer(tmp_path):

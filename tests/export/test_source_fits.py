@@ -100,7 +100,9 @@ def test_the_sweeps_exponential_is_as_good_as_its_argument(tmp_path, precision):
     compiled = Compiled(tf.Fitter(lambda x, a: np.exp(a * x), X / 5, sigma=0.01), tmp_path, precision)
     for u in np.linspace(-17, 17, 500).astype(precision).tolist():
         found = compiled.fit([u], [0], [1], sigma=1, max_evaluations=1, lower=1, upper=1)
-        assert found.chi_square**0.5 == pytest.approx(np.exp(u), (4 + abs(u)) * np.finfo(precision).eps, 0)
+        assert found.chi_square**0.5 == pytest.approx(
+            np.exp(u), (4 + abs(u)) * float(np.finfo(precision).eps), 0
+        )
 
 
 FUNCTIONS = [np.exp, np.expm1, np.log, np.log1p, np.sin, np.cos, np.tanh, np.arctan, np.arcsinh, np.cosh]

@@ -17,6 +17,8 @@ class Shape(NamedTuple):
 
 
 SIMPLEST = Shape()
+FEW = 6  # parameters, for each block of a group. With more the sums are tiled: see `core.products`
+BUFFER = 400  # sets of lanes in the rows that wait for the tiles: 25 KB, which the first cache holds
 
 
 class Linkage(NamedTuple):
@@ -59,6 +61,10 @@ class Recipe(NamedTuple):
         return places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
 
     def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
+        tile = max(shape.group, 2) if records.WIDTH > 1 and self.parameters > FEW * shape.group else 0
+        waiting = (
+            max(min(BUFFER // (self.parameters + 2), 16) // self.channels, tile) if tile else shape.group
+        )
         return {
             "parameters": self.parameters,
             "partial": 1,  # whether a start may leave entries to the guess
@@ -74,7 +80,11 @@ class Recipe(NamedTuple):
             "factors": 3 * self.parameters,
             "sums": self.sums + -self.sums % records.WIDTH,
             "group_outputs": shape.group * self.outputs,
-            "rows": shape.group * self.channels * (self.parameters + 2),
+            "tile": tile,
+            "tile_area": tile * tile,
+            "waiting": waiting,
+            "strip": waiting * self.channels * tile,
+            "rows": waiting * self.channels * (self.parameters + 2),
             "memo": layout.MEMO,
             **shape._asdict(),
         }

@@ -20,6 +20,8 @@ observed = constant("observed")  # whether errors come from H, which is wanted a
 likelihood = constant("likelihood")
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences
 group = constant("group")  # how many blocks the model works on at once
+tile = constant("tile")  # its edge, or 0 if the sums are few; see `products`
+waiting = constant("waiting")  # the most blocks whose rows are kept
 real_zeros, imaginary_zeros = set_constant("real_zeros"), set_constant("imaginary_zeros")  # columns of J
 memo_row = constant("memo_row")  # 0 if the model has nothing to remember
 sums_length = constant("sums")  # of those in use, in whole sets of lanes
@@ -42,6 +44,7 @@ new_hoisted = allocator(floats, "hoisted")
 new_group = allocator(lane_pointer, "group_outputs")
 new_memo = allocator(floats, "memo")
 new_rows = allocator(lane_pointer, "rows")
+new_strip, new_tile = allocator(lane_pointer, "strip"), allocator(lane_pointer, "tile_area")
 new_outputs = allocator(lane_pointer, "outputs")
 
 # The model: see `compiler.front.emit`.

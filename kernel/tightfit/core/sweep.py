@@ -15,12 +15,12 @@ from ..jit.lanes import (
     zipped_odds,
 )
 from ..jit.memory import Pointer, as_floats, caster, shifted
-from ..jit.records import WIDTH, Members
+from ..jit.records import WIDTH
 from .data import is_plain, measured, weights
 from .differences import jacobian, measure_steps
 from .layout import Problem, Settings, State, Sums
 from .likelihoods import settle, terms
-from .matrices import at, has
+from .matrices import has
 from .memo import recall
 from .plugs import (
     central,
@@ -28,7 +28,6 @@ from .plugs import (
     evaluate,
     evaluate_group,
     group,
-    imaginary_zeros,
     lane_pointer,
     memo_row,
     new_factors,
@@ -41,10 +40,12 @@ from .plugs import (
     outputs,
     parameters,
     prepare,
-    real_zeros,
     remember,
     sums_length,
+    tile,
+    waiting,
 )
+from .products import add_rows, add_tiles, row_of, zeros
 
 # Sums start from this, so that the far tail of a peak never makes them subnormal, which is very slow.
 # Its sign alternates from lane to lane, so it cancels in the end.
@@ -64,7 +65,7 @@ def sweep(s: State, problem: Problem) -> None:
     factors = new_factors()
     measure_steps(s, factors)
     work = s, settings, problem.y, factors, out, sums, new_rows()
-    size, i, unweighted = group() * WIDTH, 0, 0
+    size, i, unweighted, held = group() * WIDTH, 0, 0, 0
     spare, table, end = new_memo(), problem.table, 0 if memo_row() else count
     if not memo_row():
         remember(hoisted, x, columns, table, count, 0)
@@ -78,40 +79,56 @@ def sweep(s: State, problem: Problem) -> None:
             and i <= end - size
             and evaluate_group(hoisted, x, columns, table, count, i, blocks)
         ):
-            _add_group(work, problem, i, blocks, True)  # the same as below, but masks and weights fold away
+            held = _add_group(
+                work, problem, i, blocks, True, held
+            )  # as below, but masks and weights fold away
             i += size
         unweighted += i - first
         ample = fast and WIDTH > 1 and 2 * (count - i) > size
         if ample and evaluate_group(hoisted, x, columns, table, count, i, blocks):
-            _add_group(work, problem, i, blocks, False)
+            held = _add_group(work, problem, i, blocks, False, held)
             i += size
         elif i < count:
             evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
             if WIDTH > 1 and plain and count - i >= WIDTH:
-                _add_block(work, problem, i, True)
+                held = _add_block(work, problem, i, True, held)
                 unweighted += WIDTH
             else:
-                _add_block(work, problem, i, False)
+                held = _add_block(work, problem, i, False, held)
             i += WIDTH
+    if tile() and held:
+        add_tiles(sums, work[6], held)
     settle(s, settings, sums)
     sums.points += unweighted * channels() / WIDTH
     reduce(as_lanes(sums), as_floats(s.there), sums_length())
 
 
 @unrolled
-def _add_group(work: Work, problem: Problem, i: int, blocks: Pointer, plain: bool) -> None:
+def _add_group(work: Work, problem: Problem, i: int, blocks: Pointer, plain: bool, held: int) -> int:
     out = work[4]
     for b in range(group()):
         for k in range(outputs()):
             out[k] = blocks[k * group() + b]
-        _weigh(work, problem, i + b * WIDTH, plain, b)
-    _add_rows(work[5], work[6], group())
+        _weigh(work, problem, i + b * WIDTH, plain, held + b if tile() else b)
+    return _take(work, group(), held)
 
 
 @kernel
-def _add_block(work: Work, problem: Problem, i: int, plain: bool) -> None:
-    _weigh(work, problem, i, plain, 0)
-    _add_rows(work[5], work[6], 1)
+def _add_block(work: Work, problem: Problem, i: int, plain: bool, held: int) -> int:
+    _weigh(work, problem, i, plain, held if tile() else 0)
+    return _take(work, 1, held)
+
+
+@kernel
+def _take(work: Work, blocks: int, held: int) -> int:
+    """Add the rows of new blocks to the sums, or let them wait with those held. It gives how many wait."""
+    if not tile():
+        add_rows(work[5], work[6], blocks)
+    elif held + blocks + group() > waiting():
+        add_tiles(work[5], work[6], held + blocks)
+    else:
+        return held + blocks
+    return 0
 
 
 @kernel
@@ -122,11 +139,6 @@ def block(s: State, problem: Problem, i: int, out: LanePointer) -> None:
     table = shifted(new_memo(), -i) if memo_row() else problem.table
     remember(hoisted, problem.x, problem.columns, table, count, i)
     evaluate(hoisted, problem.x, problem.columns, table, count, i, first_lanes(count - i), out)
-
-
-@kernel
-def _zeros(channel: int) -> Members:
-    return imaginary_zeros() if channel else real_zeros()
 
 
 @unrolled
@@ -146,26 +158,13 @@ def _weigh(work: Work, problem: Problem, i: int, plain: bool, b: int) -> None:
             out[first + j] = where(kept, out[first + j], 0.0)
         y = where(kept, measured(data, WIDTH if plain else problem.count - i, i, channel), 0.0)
         w, force = terms(s, settings, out[first], y, weight, sums)
-        row = shifted(rows, (b * channels() + channel) * (n + 2))
+        row = row_of(rows, b * channels() + channel)
         row[n], row[n + 1] = force, w
         for j in range(n):
             row[j] = out[first + 1 + j]
-            if central() and not has(_zeros(channel), j):
+            if central() and not has(zeros(channel), j):
                 bend = out[first + 1 + n + j]
                 sums.bend[j] = fma(w * bend, bend, sums.bend[j])
-
-
-@unrolled
-def _add_rows(sums: Sums, rows: Pointer, blocks: int) -> None:
-    """Each sum takes all the rows at once, since it may have to be fetched from memory. b is line n of B."""
-    n = parameters()
-    for j in range(n + 1):
-        line = sums.gradient if j == n else shifted(sums.curvature, at(j, 0))
-        for k in range(min(j + 1, n)):
-            for r in range(blocks * channels()):
-                row, zeros = shifted(rows, r * (n + 2)), _zeros(r % channels())
-                if not (has(zeros, j) or has(zeros, k)):
-                    line[k] = fma(row[n] if j == n else row[n + 1] * row[j], row[k], line[k])
 
 
 @unrolled

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ...core.precision import VAST
 from .derivatives import anchor, gradient
-from .graph import COMPARISONS, Node, apply, needed, reach, require, rewrite, uses
-from .real_functions import exp
-from .tails import cut_tails
+from .graph import COMPARISONS, Node, apply, equal, needed, reach, require, rewrite, uses, where
+from .real_functions import exp, log
+from .tails import LARGEST_ARGUMENT, cut_tails
 from .tape import Tape, replay
 
 _ARITHMETIC = ("add", "mul", "div", "neg", "fabs")
@@ -46,6 +46,19 @@ def _spell_out(node: Node, *args: Node) -> Node | None:
     root = exp(0.5 * abs(args[0]))  # its square may overflow where the cosh does not
     cosh = (0.5 * root) * root + 0.5 / (root * root)
     return cosh if node.op == "cosh" else cosh * apply("tanh", args[0])
+
+
+def _by_logarithm(node: Node, *args: Node) -> Node | None:
+    """A power with a fitted exponent b is exp(b log a), which is as good as the rounding of b.
+
+    So log x is the same in every sweep, and a tail can be cut. A negative base needs care.
+    """
+    if node.op not in ("power", "base_log") or not (node.varying and args[1].active):
+        return None
+    logarithm = log(args[0])
+    if node.op == "base_log":
+        return where(equal(args[0], 0.0), 0.0, logarithm)
+    return require(exp(args[1] * logarithm), args[1] * logarithm < LARGEST_ARGUMENT)
 
 
 def _reciprocal(divisor: Node) -> Node:
@@ -137,18 +150,6 @@ def steady(roots: list[Node]) -> set[Node]:
     return found
 
 
-def _split_powers(nodes: list[Node]) -> list[Node]:
-    """Make nodes of the logarithm in x**b, since it is the same in every sweep."""
-    bases, names = steady(nodes), {"power": "raised", "base_log": "raised_log"}
-
-    def rule(node: Node, *args: Node) -> Node | None:
-        if node.op in names and args[0].varying and node.args[0] in bases and node not in bases:
-            return apply(names[node.op], *args, apply("log_high", args[0]), apply("log_low", args[0]))
-        return None
-
-    return rewrite(nodes, rule)
-
-
 def _moved(values: list[Node], array: str, j: int, careful: bool, exact: set[Node]) -> list[Node]:
     """The values with one parameter at a node of the differences."""
     graph = values[0].graph
@@ -173,7 +174,7 @@ def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
     nodes = rewrite([*values, *(slope for both in slopes for slope in both)], _spell_out)
     conditions: list[Node] = []
     if not careful:
-        nodes = _share_reciprocals(nodes, channels, always=central)
+        nodes = rewrite(_share_reciprocals(nodes, channels, always=central), _by_logarithm)
         doubtful = _doubtful(nodes, channels)
         nodes = _fuse(_fold_signs(_fold_signs(nodes)), channels)
         nodes, conditions = cut_tails(nodes, channels)
@@ -184,9 +185,6 @@ def outputs(tape: Tape, central: bool, channels: int, careful: bool) -> Outputs:
         values, exact = nodes, _delicate(nodes)
         moves = [(array, j) for array in ("above", "below") for j in range(parameters)]
         nodes = values + [node for array, j in moves for node in _moved(values, array, j, careful, exact)]
-    if not careful:
-        both = _split_powers(nodes + conditions)
-        nodes, conditions = both[: len(nodes)], both[len(nodes) :]
     conditions += [node.args[1] for node in reach(nodes) if node.op == "require"]
     by_channel = [node for channel in range(channels) for node in nodes[channel::channels]]
     return Outputs(by_channel, list(dict.fromkeys(conditions)))

@@ -10,7 +10,7 @@ from operator import add
 
 from ...core.precision import SINGLE
 from ...jit.records import WIDTH
-from .graph import Node, Operand, apply, reach, rewrite
+from .graph import Node, Operand, apply, needed, reach, rewrite
 
 LARGEST_GAIN, LARGEST_ARGUMENT = 1e12 if SINGLE else 1e60, 708.0
 
@@ -20,14 +20,14 @@ def _factor(node: Node, place: int) -> Operand | None:
     if node.op in ("mul", "fma") and place < 2:
         other = node.args[1 - place]
         return 1.0 if other.op in ("sin", "cos") else None if other.varying else abs(other)
-    return 1.0 if node.op in ("add", "neg", "fma", "where") else None
+    return 1.0 if node.op in ("add", "neg", "fma", "where", "require") else None
 
 
 def _gains(values: list[Node]) -> dict[Node, Node]:
     """The nodes in which the values are linear, and a bound on their slopes."""
     gains, others = {value: value.graph.literal(1.0) for value in values}, set()
-    for node in reversed(reach(values)):
-        for place, arg in enumerate(node.args if node.varying else ()):
+    for node in reversed(reach(values, needed)):
+        for place, arg in enumerate(needed(node) if node.varying else ()):
             factor = None if node in others else _factor(node, place)
             if factor is None:
                 others.add(arg)

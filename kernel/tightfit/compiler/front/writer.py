@@ -35,8 +35,6 @@ PARTS = {  # one call gives several nodes
     op: (function, place, len(ops))
     for function, ops in [
         ("power_and_log", ("power", "base_log")),
-        ("log_parts", ("log_high", "log_low")),
-        ("power_from_log", ("raised", "raised_log")),
         ("bessel_j", ("j0", "j1")),
         ("bessel_i", ("i0e", "i1e")),
         ("faddeeva", ("w_real", "w_imag", "w_slope_real", "w_slope_imag")),
@@ -62,7 +60,7 @@ _PLAIN = (
 )
 _CALLS = (*LIBM, *PARTS, *_PLAIN)
 _WORK = dict.fromkeys(_CALLS, 20) | dict.fromkeys(LIBM, 200)  # operations
-_WORK |= {"power": 70, "base_log": 0, "raised_log": 0, "exp_near": 8, "reciprocal_near": 6, "entry": 8}
+_WORK |= {"power": 70, "base_log": 0, "exp_near": 8, "reciprocal_near": 6, "entry": 8}
 _WORK |= {"j0": 50, "j1": 50, "i0e": 50, "i1e": 50, "log_gamma": 100, "digamma": 100}
 _WORK |= dict.fromkeys(["w_real", "w_imag", "w_slope_real", "w_slope_imag"], 100)
 _SIZES = {op: 2 if op.startswith("w_") or op.endswith("gamma") else 1 for op in _CALLS}

@@ -10,9 +10,9 @@ from .error_function import erf, erfc
 from .exponential import exp, expm1, tanh
 from .faddeeva import faddeeva
 from .gamma import digamma, log_gamma
-from .logarithm import log, log1p, log_parts
+from .logarithm import log, log1p
 from .nearby import exp_near, reciprocal_near
-from .powers import power, power_and_log, power_from_log
+from .powers import power, power_and_log
 from .quick import exp_cut
 from .trigonometric import arctan, cos, sin
 
@@ -32,10 +32,8 @@ __all__ = [
     "log",
     "log1p",
     "log_gamma",
-    "log_parts",
     "power",
     "power_and_log",
-    "power_from_log",
     "reciprocal_near",
     "sin",
     "tanh",

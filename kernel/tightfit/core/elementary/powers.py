@@ -37,12 +37,6 @@ def _in_general(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
 def power_and_log(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     """x^y, and the log x of its derivative by y. That is taken as 0 at x = 0, where the power is flat."""
     log, low = log_parts(x)
-    return power_from_log(x, y, log, low)
-
-
-@kernel
-def power_from_log(x: Lanes, y: Lanes, log: Lanes, low: Lanes) -> tuple[Lanes, Lanes]:
-    """`power_and_log`, given the `log_parts` of x."""
     usual = is_normal(x) & (abs(y) <= MODEST)
     result = _raised(log, low, y)
     if rarely(~usual):
