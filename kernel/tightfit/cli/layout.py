@@ -12,6 +12,7 @@ from .cells import SPACE, SPREADSHEET_ERROR, is_missing, is_number, number_colum
 
 COMMENT = re.compile(rf"""\s*"?(?!{SPREADSHEET_ERROR})(?:[#%!]+|//)""")
 SCAN = ("#S ", "#L ")  # how SPEC marks the title of a scan, and its names
+NUMERALS = tuple("0123456789+-.")
 _WORD, _DIGITS = re.compile(r"[^\W\d]"), re.compile(r"[\d\s]+")
 _LEAD = re.compile(r"^L |^\s*(?i:data|columns?|fields|labels|names|variables)\s*[:=]\s")
 _NUMERAL = re.compile(r"""[\s"',;|]*[-+−]?[.,]?\d""")
@@ -21,6 +22,11 @@ SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average)\b", re.IGN
 _GAPS = r"\s*\t\s*|\s{2,}", r"\s+(?![\s(\[])"  # between names that hold spaces, or that have units
 _SAMPLE_SIZE = 200
 _HEADER_ROWS = 3  # names, units and a rule, say
+
+
+def begins_with_number(lines: list[str], marks: Sequence[str] = NUMERALS) -> np.ndarray:
+    """Such lines need no closer look."""
+    return np.isin(np.array(lines, "U1").view(np.uint32), [*map(ord, marks)])
 
 
 def sample(lines: list[str]) -> list[str]:
@@ -105,7 +111,10 @@ def find_tables(text: list[str], at: np.ndarray, lines: list[str], delimiter: st
         return abs(steps[:-1].sum()) == len(steps) - 1 and steps[-1] == -steps[0]
 
     numeral = _NUMERAL.match if 0 in shape.numbers else _LATER_NUMERAL.search
-    likely = np.flatnonzero(["0" <= s < ":" or bool(numeral(s)) or is_row(i) for i, s in enumerate(lines)])
+    plain = begins_with_number(lines, NUMERALS[:10])
+    for i in np.flatnonzero(~plain).tolist():
+        plain[i] = bool(numeral(lines[i])) or is_row(i)
+    likely = np.flatnonzero(plain)
     runs = []  # the first and the last row of each unbroken stretch
     for run in np.split(likely, np.flatnonzero(np.diff(at[likely]) > 1) + 1):
         ends = [next((i for i in way if is_row(i, len(run) > 1)), -1) for way in (run, run[::-1])]

@@ -18,7 +18,6 @@ from .layout import Shape
 
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": cells.SPACE, "comma": ",", "semicolon": ";"}
 _CONTENT = re.compile(r'[^\s,;|"\x1a]')
-_NUMERALS = frozenset("0123456789+-.")  # a line that begins with one needs no closer look
 _TRAILING_COMMENT = re.compile(rf"(?<=[\d.]) +(?!{cells.SPREADSHEET_ERROR})(?:#|//|% *[^\W\d])[^\"]*$")
 # A quoted cell that goes on in further lines. Those hold no digit, so a stray quote cannot swallow data.
 _WRAPPED_ROW = re.compile(r'"(?<![^,;\t\n]")[^"\n]*\n[^"\d]*"(?![^,;\t\n]).*')
@@ -81,8 +80,9 @@ class Table:
         return next(iter(self.names(index)), f"column {index + 1}")
 
     def only(self, rows: NDArray[np.intp]) -> "Table":
-        """The table of these rows, counted from 0."""
-        return replace(self, lines=self.lines[rows], _cells=self._cells[rows])
+        """The table of these rows, counted from 0 and in order."""
+        whole = len(rows) == len(self.lines)
+        return self if whole else replace(self, lines=self.lines[rows], _cells=self._cells[rows])
 
     def _odd_number(self, text: str, row: int, index: int, skip_nan: bool) -> float:
         evident = self._decimal is not None and self._decimal in text and " " not in text  # as in 1,234.5
@@ -179,10 +179,12 @@ def _survey(
 ) -> tuple[NDArray[np.intp], list[str], str, Shape]:
     """The places and the text of the lines that are neither empty nor comments, their delimiter and shape."""
     part = text[span.start : span.stop]
-    kept = [s[:1] in _NUMERALS or bool(_CONTENT.search(s) and not layout.COMMENT.match(s)) for s in part]
-    lines = [
-        _TRAILING_COMMENT.sub("", s) if "#" in s or "%" in s or "//" in s else s for s in compress(part, kept)
-    ]
+    kept = layout.begins_with_number(part)
+    for i in np.flatnonzero(~kept):
+        kept[i] = bool(_CONTENT.search(part[i]) and not layout.COMMENT.match(part[i]))
+    lines = [*compress(part, kept.tolist())]
+    if any(map("".join(lines).__contains__, "#%/")):
+        lines = [_TRAILING_COMMENT.sub("", s) if "#" in s or "%" in s or "//" in s else s for s in lines]
     at, sample = span.start + np.flatnonzero(kept), layout.sample(lines)
     delimiter = delimiter or cells.guess_delimiter(sample, decimal)
     if shape := Shape.of([cells.split(line, delimiter) for line in sample]):
@@ -196,7 +198,7 @@ def _choose(text: list[str], spans: list[range], table: str | None) -> range:
     for number, span in enumerate(spans, 1):
         if table == str(number):
             return span
-        head = [*takewhile(lambda line: line.lstrip()[:1] not in _NUMERALS, text[span.start : span.stop])]
+        head = [*takewhile(lambda line: line.lstrip()[:1] not in layout.NUMERALS, text[span.start : span.stop])]
         title = max(head[::-1], key=lambda line: (line.startswith(layout.SCAN[0]), line != ""), default="")
         listed.append(f"{number} on lines {span.start + 1}-{span.stop}" + f" ({title[:40]!r})" * bool(title))
     listed[_MOST_LISTED:-1] = ["…"] * (len(listed) > _MOST_LISTED + 1)
