@@ -8,6 +8,7 @@ import pytest
 from numba import njit
 
 import tightfit as tf
+from test_growth import multiply_add
 from test_workloads import fitter, scipy_fit
 from timing import Contender, batch, compiled, from_python, with_out
 from workloads import WORKLOADS
@@ -46,6 +47,19 @@ def test_likelihoods_and_options(name, race, record):
             label,
             {name: (times[label] / times["normal"], None, limits.get(label))},
         )
+
+
+@pytest.mark.parametrize("name", ["decay", "gauss", "spot"])
+def test_whitening(name, race, record):
+    """Half a matrix multiplies f and each column of J in each pass, and two rows for the flat line."""
+    w = WORKLOADS[name]().first(1000)
+    count, turns = w.ys.shape[1], 300_000
+    ours = tf.Fitter(w.model, w.x, sigma=w.sigma**2 * (np.eye(count) + 0.1))
+    rows = ours.fit_many(w.ys, w.starts).evaluations.mean() * (1 + len(w.scales)) + 2
+    peak = Contender(lambda: multiply_add(turns, 1.0), 12 * 8 * turns)
+    times = race(15, ours=batch(ours, w.ys, w.starts), peak=peak)
+    ratio = times["ours"] / (times["peak"] * rows * count * (count + 1) / 2)
+    record("A covariance matrix", "time over the arithmetic of its whitening", {name: (ratio, None, 1.5)})
 
 
 @pytest.mark.parametrize("name", ["decay", "gauss", "lorentz", "ring", "spot", "power-law"])

@@ -198,7 +198,9 @@ def _choose(text: list[str], spans: list[range], table: str | None) -> range:
     for number, span in enumerate(spans, 1):
         if table == str(number):
             return span
-        head = [*takewhile(lambda line: line.lstrip()[:1] not in layout.NUMERALS, text[span.start : span.stop])]
+        head = [
+            *takewhile(lambda line: line.lstrip()[:1] not in layout.NUMERALS, text[span.start : span.stop])
+        ]
         title = max(head[::-1], key=lambda line: (line.startswith(layout.SCAN[0]), line != ""), default="")
         listed.append(f"{number} on lines {span.start + 1}-{span.stop}" + f" ({title[:40]!r})" * bool(title))
     listed[_MOST_LISTED:-1] = ["…"] * (len(listed) > _MOST_LISTED + 1)

@@ -8,7 +8,7 @@ from ..jit.records import SET_WORDS, places
 from .machine import Target, host
 from .pieces import elementary, hide, piece
 
-INLINED = "prepare", "evaluate", "remember", "elementary.", "if."  # by the start of their names
+INLINED = "prepare", "evaluate", "remember", "multiply", "elementary.", "if."  # by the start of their names
 MOST_UNROLLED = 32  # parameters. With more, unrolled sums are slow to compile and no quicker to run
 
 

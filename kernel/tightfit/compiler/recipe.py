@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..core import layout
 from ..jit import records
+from .machine import host
 
 
 class Shape(NamedTuple):
@@ -80,6 +81,7 @@ class Recipe(NamedTuple):
             "factors": 3 * self.parameters,
             "sums": self.sums + -self.sums % records.WIDTH,
             "group_outputs": shape.group * self.outputs,
+            "registers": 3 * host().group if records.WIDTH > 1 else 12,
             "tile": tile,
             "tile_area": tile * tile,
             "waiting": waiting,
