@@ -34,12 +34,14 @@ class Problem(NamedTuple):
     peer: str = ""  # the macro that chooses its model
     noise: str = "normal"
     guessed: bool = False
+    weighted: bool = False
 
 
 DECAY, PEAK = np.linspace(0, 5, 64), np.linspace(-5, 5, 128)
 PROBLEMS = {
     "decay": Problem(models.exponential, DECAY, (2, 1.5, 0.3), "LM_DECAY"),
     "Gaussian": Problem(models.gaussian, PEAK, (3, 0.4, 1.2, 0.5), "LM_GAUSSIAN"),
+    "Gaussian, weighted": Problem(models.gaussian, PEAK, (3, 0.4, 1.2, 0.5), weighted=True),
     "Gaussian, Poisson": Problem(models.gaussian, PEAK, (300, 0.4, 1.2, 50), noise="poisson"),
     "Gaussian, guessed": Problem(models.gaussian, PEAK, (3, 0.4, 1.2, 0.5), guessed=True),
     "Lorentzian": Problem(models.lorentzian, PEAK, (3, 0.4, 0.8, 0.5)),
@@ -57,7 +59,8 @@ def traces(problem: Problem, wild: bool) -> tuple[np.ndarray, np.ndarray]:
 
 def measure(problem: Problem, chip: str, peer: bool, wild: bool, folder: Path) -> dict[str, float]:
     (ys, starts), real, board = traces(problem, wild), CHIPS[chip], BOARDS[chip]
-    noise = {"noise": problem.noise} if problem.noise != "normal" else {"sigma": SIGMA}
+    sigma = SIGMA * np.linspace(0.9, 1.1, len(problem.x)) if problem.weighted else SIGMA
+    noise = {"noise": problem.noise} if problem.noise != "normal" else {"sigma": sigma}
     best = tf.Fitter(problem.model, problem.x, tolerance=0, **noise).fit_many(ys, problem.truth)
     arrays = {"X": problem.x, "Y": ys, "STARTS": starts}
     lines = [
@@ -102,4 +105,4 @@ if __name__ == "__main__":
                 figures = (
                     f"{key} {value:.6g}" for key, value in (usual | {"wild right": wild["right"]}).items()
                 )
-                print(f"{chip:11}{name:18}{'peer' if peer else 'ours':5}", *figures, sep="  ", flush=True)
+                print(f"{chip:11}{name:20}{'peer' if peer else 'ours':5}", *figures, sep="  ", flush=True)

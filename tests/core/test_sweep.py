@@ -84,6 +84,27 @@ def test_a_narrow_peak_in_a_wide_scan_has_the_errors_of_its_neighbourhood(deriva
     assert wide.errors == pytest.approx(narrow.errors, rel=1e-8)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x, a, t, c: a * np.exp(-x / t) + c,
+        lambda x, a, t, c: a * np.exp(-x / t) + 9 * np.exp(-2 * x / t) + c,
+        lambda x, a, t, c: (a + c * x) * np.exp(-x / t),
+        lambda x, a, t, c: a / (1 + 1j * x / t) + c,
+    ],
+)
+@pytest.mark.parametrize(
+    "options", [{}, {"fixed": {"c": 1}}, {"bounds": {"c": (0.9, 1.1)}}, {"sigma": np.eye(30) + 1}]
+)
+def test_the_sums_after_a_linear_step_are_those_of_a_sweep(model, options):
+    x = np.linspace(0, 5, 30)
+    y = model(x, 20, 1.3, 1) + np.random.default_rng(0).normal(0, 0.1, 30)
+    second = tf.fit(model, x, y, (2, 2, 1), **options).history()[1]
+    swept = tf.fit(model, x, y, second.point, **options).history()[0]
+    assert second.kind == "linear"
+    assert (second.cost, second.distance) == pytest.approx((swept.cost, swept.distance), rel=1e-10)
+
+
 POWERS = {
     "of x, from 0": (lambda x, a, b: a * x**b, (2, 1.7)),
     "of 0, to the 0": (lambda x, a, b: a * x**b, (2, 0)),

@@ -48,6 +48,13 @@ class Recipe(NamedTuple):
         return self.correlated or self.orthogonal
 
     @property
+    def foresight(self) -> bool:
+        """Whether the cost is a parabola in the linear parameters, with exact sums of the data alone."""
+        return self.likelihood == "normal" and not (
+            self.central or self.orthogonal or self.priors or self.joint
+        )
+
+    @property
     def plugs(self) -> dict[str, str | None]:
         return PLUGS | {"run": "core.tracker:run"} if self.tracking else PLUGS
 
@@ -74,6 +81,7 @@ class Recipe(NamedTuple):
             **{name: int(name == self.likelihood) for name in layout.LIKELIHOODS},
             "counts": int(self.likelihood in ("poisson", "binomial", "camera")),
             "robust": int(self.likelihood in ("huber", "cauchy")),
+            "foresight": int(self.foresight),
             "channels": self.channels,
             "triangle": self.parameters * (self.parameters + 1) // 2,
             "square": self.parameters**2,

@@ -13,6 +13,7 @@ from .likelihoods import aim
 from .orthogonal import project_points
 from .plugs import call_sweep, call_watcher, new_memo, new_problem, new_state, outcome_length
 from .priors import add_priors
+from .projection import foresee
 from .start import begin
 from .status import Status
 from .sums import erase
@@ -26,12 +27,13 @@ as_outcome = caster(plugs.outcome)
 def step(s: State, problem: Problem) -> None:
     """Make one pass over the data, and work out where the next goes."""
     s.evaluations += 1
-    whiten(s, problem)
-    project_points(s, problem)
-    if s.factors.careful:
-        careful_sweep(s, problem)
-    else:
-        call_sweep(problem.sweep, s, problem)
+    if s.factors.careful or not foresee(s, problem.settings):
+        whiten(s, problem)
+        project_points(s, problem)
+        if s.factors.careful:
+            careful_sweep(s, problem)
+        else:
+            call_sweep(problem.sweep, s, problem)
     add_priors(s, problem)
     if s.fixed:
         erase(s.there, s.fixed & ~problem.settings.shared)

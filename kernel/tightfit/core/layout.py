@@ -48,6 +48,7 @@ class Settings(Record):
     divisors: Members  # they enter only as that
     even: Members  # their sign has no effect
     periodic: Members
+    proportional: Members  # their columns of J are in proportion to their one owner, or have none
 
 
 class Block(Record):

@@ -34,6 +34,7 @@ LEAP = 4.0  # of its own size: the most that a damped step moves any other
 COLLAPSE = 1e-6  # of a diagonal entry of B, in one step
 FADED = COLLAPSE ** (1 / 3)  # a change that calls for a look at that
 FAR = 0.5  # of an amplitude: a change that leaves the other columns of J out of date
+FORESEEN = 1e-3  # of the cost: what is left by a subtraction that keeps enough digits
 MOST_PROJECTIONS = 4  # of one trial
 
 # Stopping, and the verdict

@@ -5,13 +5,15 @@ The sums of any sweep hold what that needs. It is done only where it pays, so a 
 
 from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater
+from ..jit.linking import only_if
 from ..jit.memory import Pointer, copy
 from .axes import size
 from .bounds import clip
-from .layout import LINEAR, NEWTON, NORMAL, Settings, State, Sums
+from .layout import LINEAR, NEWTON, NORMAL, STEP, Settings, State, Sums
 from .matrices import at, backward, factorise, forward, has
 from .plugs import likelihood, new_triangle, new_vector, parameters
-from .precision import FAR, GOOD, MOST_PROJECTIONS, NO_PIVOT, POOR
+from .precision import FAR, FORESEEN, GOOD, MOST_PROJECTIONS, NO_PIVOT, POOR
+from .sums import everyone, sound
 
 
 @outlined
@@ -66,6 +68,25 @@ def step_linearly(s: State, settings: Settings) -> bool:
     step.slope = step.predicted = solve_linear(s, settings, s.here, s.point, step.change)
     least = 0.0 if s.region.steps else GOOD * s.newton.distance
     return _far(s, step.change) and step.predicted > greater(least, s.level.variance)
+
+
+@only_if("foresight")
+@kernel
+def foresee(s: State, settings: Settings) -> bool:
+    """The sums after that step follow from those at the point. False if a sweep must give them."""
+    n, here, there, growth = parameters(), s.here, s.there, new_vector()
+    if s.step.kind != LINEAR or s.task != STEP or everyone() & ~(settings.proportional | s.fixed):
+        return False
+    there.cost = here.cost - s.step.predicted
+    for j in range(n):
+        growth[j], slope = 1.0, here.gradient[j]
+        for k in range(n):
+            growth[j] = s.trial[k] / s.point[k] if settings.owners[j] == 1 << k else growth[j]
+            slope = fma(-here.curvature[at(max(j, k), min(j, k))], s.step.change[k], slope)
+        there.gradient[j] = growth[j] * slope
+        for k in range(j + 1):
+            there.curvature[at(j, k)] = growth[j] * growth[k] * here.curvature[at(j, k)]
+    return there.cost > FORESEEN * here.cost and sound(there) and not s.level.idle & ~s.fixed
 
 
 @kernel

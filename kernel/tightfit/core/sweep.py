@@ -89,7 +89,8 @@ def sweep(s: State, problem: Problem) -> None:
             held = _add_group(work, problem, i, blocks, False, held)
             i += size
         elif i < count:
-            evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
+            if WIDTH > 1 or not (fast and evaluate_group(hoisted, x, columns, table, count, i, out)):
+                evaluate(hoisted, x, columns, table, count, i, first_lanes(count - i), out)
             if WIDTH > 1 and plain and count - i >= WIDTH:
                 held = _add_block(work, problem, i, True, held)
                 unweighted += WIDTH

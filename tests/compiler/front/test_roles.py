@@ -19,6 +19,23 @@ CASES = {  # linear, divisors, even, and the periods
 }
 
 
+@pytest.mark.parametrize(
+    ("formula", "others"),
+    [
+        ("a*exp(-x/t) + b*sin(w*x) + c", ""),
+        ("a*(exp(-x/t) + x)/(1 + w*x) + cos(p*x)", ""),
+        ("(a + b*x)*exp(-x/t)", "t"),
+        ("(a + 1)*exp(-x/t)", "t"),
+        ("a*exp(-x/t) + exp(-2*x/t) + b*x^w", "t"),
+    ],
+)
+def test_columns_in_proportion_to_an_amplitude(formula, others):
+    model = describe(formula, X)
+    assert (
+        "".join(name for j, name in enumerate(model.names) if not model.roles.proportional >> j & 1) == others
+    )
+
+
 @pytest.mark.parametrize("formula", CASES)
 def test_roles(formula):
     model, (linear, divisors, even, periods) = describe(formula, X), CASES[formula]

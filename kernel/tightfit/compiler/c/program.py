@@ -115,7 +115,7 @@ class Translation:
 
     def _sizes(self, shape: Any, scale_errors: bool) -> dict[str, int]:
         program, recipe = self.program, self.program.recipe
-        sizes = recipe.sizes(shape) | {"partial": 0, "sums": recipe.sums}
+        sizes = recipe.sizes(shape) | {"partial": 0, "foresight": 0, "sums": recipe.sums}
         for routine in program.routines:
             sizes |= routine.own_sizes()
         points = program.points or 0

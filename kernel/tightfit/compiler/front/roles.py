@@ -30,6 +30,7 @@ class Roles(NamedTuple):
     divisors: int = 0
     even: int = 0
     periodic: int = 0
+    proportional: int = 0
 
 
 def _members(nodes: list[Node]) -> dict[Node, int]:
@@ -57,6 +58,23 @@ def _linear(nodes: list[Node], members: dict[Node, int], count: int) -> tuple[in
     for j in range(count):
         linear |= (not curved >> j & 1 and not partners[j] & (linear | 1 << j)) << j
     return linear, tuple(partners[j] & linear for j in range(count))
+
+
+def _proportional(values: list[Node], nodes: list[Node], linear: int, owners: tuple[int, ...]) -> int:
+    """Those with no owner, and those with one that are gone from the curve when the linear ones are 0."""
+    left: dict[Node, int | None] = {}  # the parameters that a node then depends on; None if it is 0
+    for node in nodes:
+        sets = [left[arg] for arg in needed(node)]
+        if node.op == "trial":
+            left[node] = None if linear >> node.value & 1 else 1 << node.value
+        elif None in sets and (node.op in ("mul", "div", "neg", "require") or set(sets) == {None}):
+            left[node] = None
+        else:
+            left[node] = reduce(operator.or_, filter(None, sets), 0)
+    bare = reduce(operator.or_, (left[value] or 0 for value in values))
+    return sum(
+        (not each or (each.bit_count() == 1 and not bare >> j & 1)) << j for j, each in enumerate(owners)
+    )
 
 
 def _divisors(values: list[Node], nodes: list[Node]) -> int:
@@ -135,7 +153,8 @@ def _of_tape(tape: Tape, captured: bytes | None) -> Roles:
     even = _even(values, nodes, members) & used & ~periodic
     linear, owners = _linear(nodes, members, count)
     amplitudes = reduce(operator.or_, owners)
-    return Roles(periods, owners, True, linear, amplitudes, _divisors(values, nodes), even, periodic)
+    divisors, proportional = _divisors(values, nodes), _proportional(values, nodes, linear, owners)
+    return Roles(periods, owners, True, linear, amplitudes, divisors, even, periodic, proportional)
 
 
 def constant_terms(tape: Tape) -> int:
