@@ -197,6 +197,22 @@ def test_a_misplaced_pulse_keeps_its_sign(many):
     assert abs(results["m"].value - 2.5).max() < 0.1
 
 
+def test_a_pulse_that_a_bound_has_flattened_is_sought_on_both_sides(many):
+    x, model = L(0.05, 12, 90), lambda x, a, m, n, c: a * (x / m) ** n * np.exp(n - n * x / m) + c
+    ys = model(x, 0.63, 2.29, 3.15, 0.156) + 0.01 * z(50, 90)
+    results = many(model, x, ys, (0.4, 6, 1, 0.2), bounds={"a": (0, None), "n": (0, None)})
+    assert results.ok.all()
+    assert abs(results["m"].value - 2.29).max() < 0.1
+
+
+def test_a_first_step_that_fails_is_not_mended_by_turning_the_pulse_over(many):
+    x, model = L(0.05, 12, 90), lambda x, a, m, n, c: a * (x / m) ** n * np.exp(n - n * x / m) + c
+    ys = G(0).binomial(1000, model(x, 0.55, 2.54, 2.93, 0.15), (50, 90))
+    results = many(model, x, ys, (0.4, 6, 1, 0.2), noise="binomial", trials=1000)
+    assert results.ok.all()
+    assert abs(results["m"].value - 2.54).max() < 0.1
+
+
 def test_a_runaway_is_called_one(fit):
     x = L(0, 1, 30)
     result = fit(decay, x, 1 - x - x * x + 0.01 * z(30), (1, 1, 0), bounds={"tau": (0, None)})

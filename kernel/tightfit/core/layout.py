@@ -227,6 +227,7 @@ class Probe(Record):
     """Of `probing`."""
 
     waiting: Members
+    twice: Members  # they have no slope to say which way, and wait for a nudge each way
     cursor: int
     faint: Members
     vague: Members

@@ -27,6 +27,7 @@ from .sums import everyone, finite, sound
 @resumable
 def probe(s: State, settings: Settings) -> Iterator[None]:
     s.probe.escaped = s.probe.lost = s.probe.hidden = s.probe.edge = 0
+    s.probe.twice = s.level.idle
     s.probe.waiting = _suspects(s)
     while s.probe.waiting and not s.probe.escaped:
         _nudge(s, settings)
@@ -79,10 +80,12 @@ def _nudge(s: State, settings: Settings) -> None:
         step = sqrt(GENTLE * s.level.variance / s.here.curvature[at(j, j)])
     else:
         step = settings.period[j] / 32.0 if has(settings.periodic, j) else size(s, j) / 3.0 or 2.0**-10
+    step = -step if has(s.level.idle & ~s.probe.twice, j) else step
     copy(parameters(), s.point, s.trial)
     end = moved(s, settings, j, step)
     s.trial[j] = clip(settings, j, end if clip(settings, j, end) == end else moved(s, settings, j, -step))
-    s.task, s.probe.cursor, s.probe.waiting = NUDGE, j, s.probe.waiting & ~(1 << j)
+    s.task, s.probe.cursor, s.probe.waiting = NUDGE, j, s.probe.waiting & (s.probe.twice | ~(1 << j))
+    s.probe.twice &= ~(1 << j)
 
 
 @outlined

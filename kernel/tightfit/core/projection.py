@@ -97,6 +97,10 @@ def project(s: State, settings: Settings) -> bool:
         return False
     if step.kind >= LINEAR or step.projections == MOST_PROJECTIONS or not s.axes.amplitudes:
         return False
+    if (
+        step.kind == NEWTON and s.region.steps == 1 and fall < 0.0
+    ):  # it was tried only in hope of a good start
+        return False
     step.credit = solve_linear(s, settings, s.there, s.trial, change)
     if fall > 0.0 and step.projections:  # they have had their chance, and may promise the same for ever
         step.credit = 0.0
