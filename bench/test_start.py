@@ -42,7 +42,7 @@ def test_start_up(race, record, tmp_path):
     for key, label, most in [
         ("cached", "a cached model", 0.6),
         ("new", "a new model", 3),
-        ("empty", "an empty cache", 12),
+        ("empty", "an empty cache", 6),
         ("command", "the command line, cached", None),
     ]:
         figures = {"seconds": times[key] / 1e6, "over SciPy's": (times[key] / times["scipy"], None, most)}
