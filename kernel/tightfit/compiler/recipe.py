@@ -18,7 +18,7 @@ class Shape(NamedTuple):
 
 
 SIMPLEST = Shape()
-FEW = 6  # parameters, for each block of a group. With more the sums are tiled: see `core.products`
+FEW = 7  # parameters, for each block of a group. With more the sums are tiled: see `core.products`
 BUFFER = 400  # sets of lanes in the rows that wait for the tiles: 25 KB, which the first cache holds
 
 
@@ -69,7 +69,7 @@ class Recipe(NamedTuple):
         return places["padding" if self.likelihood != "normal" else "pearson" if self.central else "bend"]
 
     def sizes(self, shape: Shape = SIMPLEST) -> dict[str, int]:
-        tile = max(shape.group, 2) if records.WIDTH > 1 and self.parameters > FEW * shape.group else 0
+        tile = max(host().group, 2) if records.WIDTH > 1 and self.parameters > FEW * shape.group else 0
         waiting = (
             max(min(BUFFER // (self.parameters + 2), 16) // self.channels, tile) if tile else shape.group
         )
