@@ -41,12 +41,17 @@ def _cholesky(s: State, omitted: Members, damping: float) -> bool:
     )
 
 
-@outlined
+@kernel
 def refactor(s: State, omitted: Members, damping: float) -> None:
     """Factorise B + damping · metric, without the omitted parameters."""
-    if not s.factors.orthogonal:
+    if s.factors.orthogonal:
+        _rotate(s, omitted, damping)
+    else:
         _cholesky(s, omitted, damping)
-        return
+
+
+@outlined
+def _rotate(s: State, omitted: Members, damping: float) -> None:
     n, row = parameters(), new_vector()
     for j in range(n):
         for k in range(j + 1):

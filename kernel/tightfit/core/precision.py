@@ -24,10 +24,11 @@ MOST_TURNS = EPSILON**-0.575  # of an angle that can still be wrapped
 
 # The trust region
 POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
+SHORTEST, LONGEST = 0.75, 1.5  # of the radius, for a damped step (Dennis and Schnabel, 1983)
 FADING = 0.5  # of the scale, at each step
 LINEAR_SHARE = 1e-4  # of its scale, by which a linear parameter is damped
 REACH = 0.25**2  # at first, and at least; see `trust_region._reach`
-LENIENCE = 2.2  # of the reach: a first step of Gauss-Newton's is tried up to here, as most starts are good
+LENIENCE = 2.2**2  # of the reach: a first Gauss-Newton step is tried up to here, as most starts are good
 PARTING = 5.0  # of the reach: how far like terms are moved apart,
 LEAST_PARTING, WIDEST_PARTING = 0.5, 1.5  # and the limits of that for a divisor, by its own size
 LEAP = 4.0  # of its own size: the most that a damped step moves any other

@@ -34,7 +34,7 @@ def solve_linear(s: State, settings: Settings, sums: Sums, origin: Pointer, chan
             return gain
 
 
-@outlined
+@kernel
 def eliminate(s: State, columns: Pointer) -> None:
     """The square of each column of J; for a nonlinear parameter, less what the linear ones can do."""
     n, factor, column, curvature = parameters(), new_triangle(), new_vector(), s.here.curvature

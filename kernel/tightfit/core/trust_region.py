@@ -13,7 +13,7 @@ from .axes import size, straighten
 from .bounds import move, pressed
 from .factors import refactor, solve
 from .layout import DAMPED, LINEAR, NEWTON, SPLIT, STEP, Settings, State
-from .matrices import at, dot, forward, has
+from .matrices import at, forward, has
 from .plugs import central, new_vector, parameters
 from .precision import (
     COLLAPSE,
@@ -24,9 +24,11 @@ from .precision import (
     LEAST_PARTING,
     LENIENCE,
     LINEAR_SHARE,
+    LONGEST,
     PARTING,
     POOR,
     REACH,
+    SHORTEST,
     TINY,
     WEAK_PIVOT,
     WIDEST_PARTING,
@@ -84,6 +86,7 @@ def _split(s: State, settings: Settings) -> bool:
     eliminate(s, columns)
     _measure(s, settings, leaps)
     for j in range(parameters()):  # a width shows if a few heavy points have inflated the leaps
+        leaps[j] = sqrt(leaps[j])
         if has(s.newton.dependent & settings.divisors, j) and finite(leaps[j]):
             parting = lesser(WIDEST_PARTING * abs(size(s, j)) / leaps[j], parting)
     for j in range(parameters()):
@@ -103,7 +106,7 @@ def _modest(s: State, settings: Settings) -> bool:
     for j in range(parameters()):
         if not has(s.axes.linear, j):
             change = abs(s.newton.step[j])
-            if change * change * s.here.curvature[at(j, j)] > _lenience(s) ** 2 * _reach(s, settings, j):
+            if change * change * s.here.curvature[at(j, j)] > _lenience(s) * _reach(s, settings, j):
                 return False
             if has(settings.periodic, j) and change > 0.5 * settings.period[j]:
                 return False
@@ -125,17 +128,17 @@ def _reach(s: State, settings: Settings, j: int) -> float:
     return s.region.reach * total if total else math.inf
 
 
-@outlined
+@kernel
 def _measure(s: State, settings: Settings, leaps: Pointer) -> None:
-    """Bring the scale up to date, and find how far each parameter may move in one step."""
+    """Bring the scale up to date, and find the square of how far each parameter may move in one step."""
     eliminate(s, leaps)
     s.region.scaled = 1
     for j in range(parameters()):
         linear = has(s.axes.linear, j)
         s.region.scale[j] = greater(LINEAR_SHARE * leaps[j] if linear else leaps[j], s.region.scale[j])
-        leaps[j] = math.inf if linear else sqrt(_reach(s, settings, j) / s.here.curvature[at(j, j)])
+        leaps[j] = math.inf if linear else _reach(s, settings, j) / s.here.curvature[at(j, j)]
         if has(settings.periodic, j):
-            leaps[j] = lesser(leaps[j], 0.5 * settings.period[j])
+            leaps[j] = lesser(leaps[j], 0.25 * settings.period[j] * settings.period[j])
 
 
 @outlined
@@ -143,16 +146,17 @@ def _shortened(s: State, settings: Settings) -> bool:
     """Find the best step that is as long as the radius, and no leap. False if Gauss-Newton's will do."""
     region, leaps, leaping = s.region, new_vector(), False
     _measure(s, settings, leaps)
-    length = sqrt(square_length(region.scale, s.newton.step))
+    square, allowed = square_length(region.scale, s.newton.step), region.radius * region.radius
     for j in range(parameters()):
-        leaping |= abs(s.newton.step[j]) > leaps[j] * (1.0 if has(settings.periodic, j) else _lenience(s))
-    if length < 1.1 * region.radius and not leaping:
+        lenience = 1.0 if has(settings.periodic, j) else _lenience(s)
+        leaping |= s.newton.step[j] * s.newton.step[j] > leaps[j] * lenience
+    if square < 1.1**2 * allowed and not leaping:
         return False
-    region.radius = lesser(region.radius, lesser(length, 1e6 * sqrt(abs(s.here.cost) + s.level.resolution)))
+    square = lesser(square, lesser(allowed, 1e12 * (abs(s.here.cost) + s.level.resolution)))
+    region.radius = sqrt(square)
     for j in range(parameters()):
-        own = math.inf if has(s.axes.linear, j) or not s.point[j] else LEAP * abs(size(s, j))
-        least = region.radius / lesser(leaps[j], own)
-        region.metric[j] = greater(lesser(least * least, 1.0 / TINY), region.scale[j])
+        own = math.inf if has(s.axes.linear, j) or not s.point[j] else LEAP * size(s, j)
+        region.metric[j] = greater(lesser(square / lesser(leaps[j], own * own), 1.0 / TINY), region.scale[j])
     held = s.newton.held | s.newton.dependent
     while True:
         damp(s, held)
@@ -164,20 +168,20 @@ def _shortened(s: State, settings: Settings) -> bool:
 
 @kernel
 def damp(s: State, held: Members) -> None:
-    """Solve (B + λ D) Δp = b, with Newton's method on λ until the step is within 10% of the radius."""
-    n, region, step, pull = parameters(), s.region, s.step, new_vector()
-    for j in range(n):
-        pull[j] = 0.0 if has(held, j) else s.here.gradient[j] / sqrt(region.metric[j])
-    low, high, damping = 0.0, sqrt(dot(n, pull, pull)) / region.radius, region.damping
+    """Solve (B + λ D) Δp = b, with Newton's method on λ until the step is about as long as the radius."""
+    region, step, gradient, pull = s.region, s.step, s.here.gradient, 0.0
+    for j in range(parameters()):
+        pull += 0.0 if has(held, j) else gradient[j] / region.metric[j] * gradient[j]
+    low, high, damping = 0.0, sqrt(pull) / region.radius, region.damping
     if s.factors.omitted == held and not s.factors.damped:  # the first iteration, from λ = 0, is at hand
         length = sqrt(square_length(region.metric, s.newton.step))
-        damping = greater(damping, _more_damping(s, s.newton.step, length))
+        damping = _more_damping(s, s.newton.step, length)
     for _ in range(10):
         region.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
         refactor(s, held, region.damping)
         step.slope = solve(s, step.change)
         step.length = sqrt(square_length(region.metric, step.change))
-        if abs(step.length - region.radius) < 0.1 * region.radius:
+        if SHORTEST * region.radius < step.length < LONGEST * region.radius:
             break
         low, high = (region.damping, high) if step.length > region.radius else (low, region.damping)
         damping = region.damping + _more_damping(s, step.change, step.length)

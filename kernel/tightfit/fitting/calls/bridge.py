@@ -38,9 +38,10 @@ from .plan import REAL, Plan, Rows, Watch
 from .structs import READABLE, WRITABLE
 
 RAISED, REFUSED, FITTED = -1, 0, 1
-BRIEF = 1 << 10  # points swept. Up to here, handing the GIL over would take longer than the fit
 AHEAD = 128  # numbers of the next curve and its outcome to fetch. Further on, the processor sees the pattern
-POINTS_PER_LOOK = 1 << 12  # at the clock
+POINTS_PER_LOOK = (
+    1 << 12
+)  # at the clock. Before the first, handing the GIL over would take longer than the fit
 PATIENCE = 100_000_000  # nanoseconds between looks at the signals
 
 SIGNATURES = {"python_fit": int64(int64, types.CPointer(int64), int64)}
@@ -171,7 +172,7 @@ def _fetch(numbers: Pointer, count: int) -> None:
 def _run(plan: Plan, problem: Problem, rows: Rows, ys: Pointer, starts: Pointer, out: Pointer) -> int:
     watch, x, size = new_watch(), problem.x, problem.count * channels()
     watch.plan, watch.thread, watch.since, watch.answer = location(plan), 0, 0, FITTED
-    watch.work, problem.watch, problem.watcher = POINTS_PER_LOOK - BRIEF, location(watch), plan.watcher
+    watch.work, problem.watch, problem.watcher = 0, location(watch), plan.watcher
     for k in range(rows.fits):
         problem.y, outcome = shifted(ys, k * size), shifted(out, k * plan.length)
         if rows.x_step:
