@@ -7,6 +7,7 @@ import numpy as np
 
 from ..compiler.front import describe
 from ..fitting.arrays import FLOAT
+from ..fitting.calls.code import slot_offset
 from ..fitting.calls.plan import Method
 from ..fitting.intake import take_data, take_start
 from ..fitting.problem import Problem
@@ -14,7 +15,7 @@ from ..fitting.running import run
 from ..fitting.setup import from_template, set_up, settled
 from ..fitting.shortcuts import MOST_POINTS, Deferred, attempt, key_of, recall, remember
 from ..models.names import plain
-from .outcome import STATUS
+from .outcome import STATUS, Outcome
 from .result import FitError, Result
 
 Model = Callable[..., Any] | str
@@ -96,6 +97,7 @@ def builtin(kind: type[Method], problem: Problem, otherwise: Any, source: Proble
     if problem.workspace or not problem.self_contained:
         return otherwise
     data = problem.count, np.dtype(complex if problem.parts.channels == 2 else float)
+    offsets = np.array([slot_offset(Outcome, name) for name in ("_buffer", "_source", "_y")])
     return problem.code.builtins.bind(
-        kind(problem.plan, otherwise, source, Result, (problem.length,), data, memory)
+        kind(problem.plan, otherwise, source, Result, (problem.length,), data, offsets, memory)
     )

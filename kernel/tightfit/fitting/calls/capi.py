@@ -22,7 +22,6 @@ keep, drop = external("Py_IncRef", none(int64)), external("Py_DecRef", none(int6
 new_type = external("PyObject_Type", int64(int64))
 new_integer = external("PyLong_FromLongLong", int64(int64))
 new_instance = external("PyType_GenericNew", int64(int64, int64, int64))
-new_attribute = external("PyObject_GetAttr", int64(int64, int64))
 new_from_tuple = external("PyObject_CallObject", int64(int64, int64))
 new_from_vector = external("PyObject_Vectorcall", int64(int64, CPointer(int64), int64, int64))
 set_attribute = external("PyObject_SetAttr", int32(int64, int64, int64))  # 0, or −1 with an exception set

@@ -3,13 +3,14 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 from ...compiler.linker import link
 from ...compiler.programs import loaded
 from ...compiler.recipe import Recipe
 from ...jit import UNCOMPILED
-from .structs import MethodDef
+from .structs import MemberDef, MethodDef
 
 PLUGS = {
     "python_fit": "fitting.calls.bridge:python_fit",
@@ -17,12 +18,16 @@ PLUGS = {
     "watcher": "fitting.calls.bridge:watcher",
 }
 FASTCALL, KEYWORDS = 0x80, 0x2  # METH_FASTCALL and METH_KEYWORDS
+MEMBERS = 72  # Py_tp_members
 MANUAL = b"fit(y, start=None, *, x=None, sigma=None, trials=None, read_variance=None, fixed=None, out=None)"
 MANUAL += b"\n--\n\nSee Fitter.fit."
 
 _new_function = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.POINTER(MethodDef), ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
+_table_of = ctypes.PYFUNCTYPE(ctypes.POINTER(MemberDef), ctypes.py_object, ctypes.c_int)(
+    ("PyType_GetSlot", ctypes.pythonapi)
+)
 _definitions: list[MethodDef] = []  # each must outlive its builtins
 
 
@@ -49,3 +54,10 @@ def _maker(address: int, flags: int, manual: bytes | None = None) -> Callable[[A
     definition = MethodDef(b"fit", address, flags, manual)
     _definitions.append(definition)
     return lambda own: _new_function(definition, own, None)
+
+
+@cache
+def slot_offset(kind: type, name: str) -> int:
+    """Where in its instances a class keeps one of its own `__slots__`."""
+    members = _table_of(kind, MEMBERS)
+    return next(members[k].offset for k in count() if members[k].name == name.encode())

@@ -16,8 +16,8 @@ from .plan import Method, Plan
 SIGNATURES = {"python_method": int64(int64, CPointer(int64), int64, int64)}
 SLOTS, SPARE_SLOT = 16, -(2**63)  # PY_VECTORCALL_ARGUMENTS_OFFSET
 FIELDS = range(len(Method._fields))
-PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, MEMORY, EMPTY, OUT = FIELDS[:9]
-BUFFER_NAME, SOURCE_NAME, DATA_NAME = FIELDS[9:]
+PLAN, OTHERWISE, SOURCE, RESULT, NEW_BUFFER, NEW_DATA, OFFSETS, MEMORY, EMPTY, OUT = FIELDS[:10]
+BUFFER_NAME, SOURCE_NAME, DATA_NAME = FIELDS[10:]
 
 
 @kernel
@@ -28,7 +28,8 @@ def python_method(own: int, given: Pointer, count: int, keywords: int) -> int:
         return _in_python(own, given, count, keywords)
     y, start, nothing = given[0], given[1] if count == 2 else item(own, MEMORY), plan.nothing
     if keywords:
-        buffer = capi.new_attribute(given[count], item(own, BUFFER_NAME))
+        buffer = _peek(own, given[count], BUFFER_NAME)
+        capi.keep(buffer)
     else:
         buffer = capi.new_from_tuple(item(own, EMPTY), item(own, NEW_BUFFER))
     if not buffer:
@@ -57,15 +58,27 @@ def _in_python(own: int, given: Pointer, count: int, keywords: int) -> int:
 @kernel
 def _gives_only_out(own: int, keywords: int, first: int) -> bool:
     named = capi.length(keywords) == 1 and item(keywords, 0) == item(own, OUT)
-    return named and capi.is_exactly(first, item(own, RESULT))
+    return named and capi.is_exactly(first, item(own, RESULT)) and _peek(own, first, BUFFER_NAME) != 0
+
+
+@kernel
+def _peek(own: int, result: int, name: int) -> int:
+    """An attribute, or 0. To look it up by its name would take a twentieth of a short fit."""
+    offsets = capi.as_words(capi.data(item(own, OFFSETS)))
+    return capi.as_words(result + offsets[name - BUFFER_NAME])[0]
+
+
+@kernel
+def _assigned(own: int, result: int, name: int, value: int) -> bool:
+    return _peek(own, result, name) == value or not capi.set_attribute(result, item(own, name), value)
 
 
 @kernel
 def _rewritten(own: int, result: int, data: int) -> int:
     """A new reference to a result, now of this source and these data."""
-    if capi.set_attribute(result, item(own, SOURCE_NAME), item(own, SOURCE)):
-        return 0
-    if capi.set_attribute(result, item(own, DATA_NAME), data):
+    if not (
+        _assigned(own, result, SOURCE_NAME, item(own, SOURCE)) and _assigned(own, result, DATA_NAME, data)
+    ):
         return 0
     capi.keep(result)
     return result
@@ -76,7 +89,7 @@ def _new_result(own: int, plan: Plan, buffer: int, y: int) -> int:
     """It keeps a copy of y."""
     data, result = capi.new_from_tuple(item(own, EMPTY), item(own, NEW_DATA)), 0
     blank = capi.new_instance(item(own, RESULT), 0, 0) if data else 0
-    if blank and not capi.set_attribute(blank, item(own, BUFFER_NAME), buffer):
+    if blank and _assigned(own, blank, BUFFER_NAME, buffer):
         copy(plan.problem.count * channels(), as_floats(capi.data(y)), as_floats(capi.data(data)))
         result = _rewritten(own, blank, data)
     drop(blank)

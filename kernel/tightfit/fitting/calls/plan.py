@@ -64,6 +64,7 @@ class Method(NamedTuple):
     result_type: type
     new_buffer: tuple[int]  # the arguments of `empty` for an Outcome,
     new_data: tuple[int, np.dtype]  # and for a copy of y
+    offsets: np.ndarray  # in a result, of the attributes that are named below
     memory: np.ndarray | None = None  # of a tracker, which takes the place of every start
     empty: Any = np.empty
     keyword: str = "out"

@@ -1,6 +1,6 @@
 """The structs of CPython and NumPy 2 that we read or fill, as their manuals of the C API declare them."""
 
-from ctypes import Structure, c_char, c_char_p, c_int, c_void_p
+from ctypes import Structure, c_char, c_char_p, c_int, c_ssize_t, c_void_p
 
 READABLE, WRITABLE = 0x101, 0x501  # NPY_ARRAY_CARRAY_RO: C-contiguous and aligned; NPY_ARRAY_CARRAY
 
@@ -40,3 +40,15 @@ class MethodDef(Structure):
     """A PyMethodDef."""
 
     _fields_ = (("ml_name", c_char_p), ("ml_meth", c_void_p), ("ml_flags", c_int), ("ml_doc", c_char_p))
+
+
+class MemberDef(Structure):
+    """A PyMemberDef."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("offset", c_ssize_t),
+        ("flags", c_int),
+        ("doc", c_char_p),
+    )
