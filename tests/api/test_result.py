@@ -193,7 +193,7 @@ def test_the_report_says_what_matters(result, words):
 
 def test_fitting_and_printing_import_nothing_heavy():
     code = (
-        "import sys, tightfit as tf; print(tf.fit('a+b*x', [0, 1, 2], [1, 2, 4]));"
+        "import sys, tightfit as tf; print(tf.fit('a+b*x', [0, 1, 2], [1, 2, 4], sigma=1));"
         "sys.exit(bool({'scipy', 'matplotlib', 'numba'} & sys.modules.keys()))"
     )
     tf.fit("a+b*x", [0, 1, 2], [1, 2, 4])  # so that it is in the cache

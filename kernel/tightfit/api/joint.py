@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.levels import chance_of_worse
 from ..core import layout
 from ..core.status import Status
 from ..fitting.arrays import filled
@@ -217,8 +218,6 @@ def _group(
 
 def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
     """The shared parameters, with the χ² of all."""
-    from scipy.special import chdtrc
-
     names, limits, facts = solution.problem.names, solution.problem.limits, [curve._facts for curve in curves]
     outcome = solution.outcome.view(dtype(layout.Outcome, len(names)))[0]
     absolute, kinds = all(each.absolute for each in facts), {each.options.noise for each in facts}
@@ -234,7 +233,7 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
         c._number("pearson") - c.chi_square for c in curves if c.ok
     )
     fields["p_value"] = np.array(
-        chdtrc(outcome["dof"], fields["pearson"])
+        chance_of_worse(float(fields["pearson"]), int(outcome["dof"]))
         if good and absolute and not options.loss and outcome["dof"] > 0
         else np.nan
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..analysis.levels import chance_of_worse
 from ..core import layout
 from ..core.status import Status
 from ..fitting.description import Description, description
@@ -116,13 +117,14 @@ class Outcome:
         options = self._problem.options
         if options.loss or not self._problem.absolute:
             return np.full(self.shape, np.nan) if self.shape else np.nan
-        from scipy.special import chdtrc
-
         statistic = self._number("chi_square" if options.noise == "normal" else "pearson")
         at_optimum = self.ok | (self.status == Status.UNDETERMINED)
         defined = at_optimum & (self.dof > 0)
-        chance = np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
-        return chance if self.shape else float(chance)
+        if not self.shape:
+            return chance_of_worse(statistic, self.dof) if defined else np.nan
+        from scipy.special import chdtrc
+
+        return np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
 
     @property
     def noise(self) -> Any:

@@ -73,7 +73,7 @@ def choose(
             span = f"{np.nanmin(values):g} to {np.nanmax(values):g}"
             raise ValueError(f"no row is within --range {text}: x runs from {span}")
     found = {role: np.array([read(column) for column in chosen]) for role, chosen in columns.items()}
-    gaps = np.isnan(np.vstack([*found.values()])).any(axis=0)
+    gaps = np.any([np.isnan(values).any(axis=0) for values in found.values()], axis=0)
     if gaps.all():
         raise ValueError("every row lacks a value in one of the chosen columns")
     xs, ys = found.pop("x")[:, ~gaps], found.pop("y")[:, ~gaps]

@@ -165,7 +165,9 @@ def _decode(data: bytes, encoding: str, skip_rows: int, skip_footer: int) -> tup
     except (LookupError, UnicodeError):
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
     whole = _WRAPPED_ROW.sub(lambda row: row[0].replace("\n", " ") + "\n" * row[0].count("\n"), whole)
-    text = whole.replace("\0", "\ufffd").removesuffix("\n").split("\n")
+    text = whole.replace("\0", "\ufffd").split("\n")
+    if whole.endswith("\n"):
+        text.pop()
     span = range(skip_rows, max(len(text) - skip_footer, 0))
     for number, line in enumerate(whole.split("\n") if "\0" in whole else ()):
         if number in span and "\0" in line:
