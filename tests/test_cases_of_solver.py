@@ -149,6 +149,24 @@ def test_an_optimum_beyond_the_edge_of_the_model(many):
         assert "Give s a bound" in results[k].message
 
 
+@pytest.mark.parametrize("noise", [{"sigma": 10}, {"noise": "poisson"}, {"loss": "huber"}], ids=str)
+@pytest.mark.parametrize("bounds", [{}, {"a": (0, None)}], ids=["free", "bounded"])
+def test_an_optimum_where_the_slope_is_infinite_has_no_error(many, noise, bounds):
+    x, ys = L(0, 5, 50), G(1).poisson(100, (600, 50))
+    slope = many("b*x + c", x, ys, (1, 90), tolerance=0, **noise)["b"]
+    results = many("sqrt(a)*x + c", x, ys, (1, 90), bounds=bounds, **noise)
+    assert not results.ok[slope.value < 0].any()
+    assert results.ok[slope.value > 0.1 * slope.error].all()
+    assert results["a"].value[results.ok] == pytest.approx(slope.value[results.ok] ** 2, abs=0.01)
+
+
+def test_a_parameter_with_no_slope_on_its_bound_has_not_run_away(fit):
+    x = L(0, 5, 50)
+    result = fit("a**1.5*x + c", x, 1 - 0.1 * x + 0.02 * z(50), (1, 0), bounds={"a": (1e-12, None)})
+    assert result.status == Status.UNDETERMINED
+    assert result.message.startswith("The fit ends on a bound, at a = 1e-12")
+
+
 def test_bounds_a_whole_period_apart_are_no_wall(many):
     x, model = L(0, 2 * np.pi, 24, endpoint=False), lambda x, a, phi, c: a * np.cos(x - phi) + c
     ys = model(x, 0.4, G(1).uniform(0, 2 * np.pi, (300, 1)), 0.5) + 0.02 * z(300, 24)

@@ -72,7 +72,7 @@ def test_what_depends_on_x_alone_is_worked_out_again_for_another_x():
         expected = [1 + 2 * x.mean(), 2]
         assert pickle.loads(pickle.dumps(fitter)).fit(1 + 2 * x, x=x).values == pytest.approx(expected)
         assert fitter.fit(1 + 2 * x, x=x, out=fitter.fit(X)).values == pytest.approx(expected)
-        assert result.curve(x) == pytest.approx(1 + 2 * X.mean() + 2 * (x - x.mean()))
+    assert result.curve(X[::-1]) == pytest.approx(1 + 2 * X[::-1])
     assert tf.verify(fitter.fit(X + noise(80), x=X + 1))
     state = fitter.new_state()
     assert fitter.kernel(X, 1 + 2 * X, None, state) == tf.Status.CONVERGED

@@ -46,6 +46,15 @@ def shared_step(parts: Sequence[Eliminated]) -> tuple[Vector, float]:
     return step, dot(g, step) + sum(part.gain for part in parts)
 
 
+def kept_information(Sigma: Matrix, estimated: Sequence[tuple[Eliminated, int]]) -> float:
+    """1 − 4 Σ w (1 − w)/dof over the curves that each have their own estimate of the noise (Meier, 1953).
+
+    A curve's share w is the mean of the diagonal of Σ S. Σ is to be divided by the answer.
+    """
+    shares = [(sum(map(dot, Sigma, part.S)) / len(Sigma), dof) for part, dof in estimated]
+    return 1 - 4 * sum(w * (1 - w) / dof for w, dof in shares)
+
+
 def marginal_covariance(part: Eliminated, Sigma: Matrix) -> Matrix:
     """C + K Σ Kᵗ."""
     spread, own = multiply(multiply(part.K, Sigma), transpose(part.K)), len(part.C)

@@ -10,8 +10,9 @@ from ..api.fitter import Fitter
 from ..api.joint import places_of
 from ..api.result import Result
 from ..core.shares import AFRESH, SURVEY
-from ..fitting.joint.groups import Curves, Group
+from ..fitting.joint.groups import Curves, Group, scattered
 from ..fitting.joint.solving import solve
+from ..fitting.joint.starts import SIZES
 from ..fitting.problem import Problem
 from ..fitting.stacks import Stack, take_stack
 
@@ -30,7 +31,7 @@ VARIABLES: dict[str, tuple[str, list[str], type]] = {
     "ok": ("ok", [], bool),
 }
 Role = tuple[str, Any]  # of an argument of a task: such as ("ys", None), ("x", 0) or ("fixed", "offset")
-SAMPLED = 3  # chunks, for a start
+LEAST_SAMPLED = 4  # curves of a chunk, for a start
 PER_POINT = "ys", "x", "sigma", "trials", "read_variance"
 
 
@@ -78,7 +79,7 @@ class Task:
             curves, leading = self.curves(arrays, *self.solved[:2])
             curves.fit(SURVEY)
             curves.verdict = self.solved[2]
-            results = Result(curves.problem, curves.outcomes().reshape(*leading, -1))
+            results = Result(curves.problem, curves.outcomes().reshape(*leading, curves.problem.length))
         records = np.zeros(results.shape, self.dtype)
         for name, (field, _, _) in VARIABLES.items():
             records[name] = getattr(results, field)
@@ -98,9 +99,9 @@ class Task:
         return curves, leading
 
 
-def _sample(task: Task, arrays: Sequence[np.ndarray]) -> tuple[Problem, Stack]:
+def _sample(task: Task, arrays: Sequence[np.ndarray], size: int) -> tuple[Problem, Stack]:
     curves = task.curves(arrays)[0]
-    return curves.problem, curves.sample()
+    return curves.problem, curves.sample(size)
 
 
 def _fit(
@@ -108,7 +109,8 @@ def _fit(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A survey, unless it is told which curves count."""
     curves = task.curves(arrays, variance, values)[0]
-    curves.standing[:] = 0 if kept is None else kept
+    if kept is not None:
+        curves.standing[:] = kept
     curves.fit(SURVEY if kept is None else AFRESH)
     return curves.total, curves.standing > 0
 
@@ -124,19 +126,24 @@ class Chunks(Group):
 
         self.task, self.chunks = dask.delayed(task), chunks
         self.kept: Sequence[Any] = ()
-        spread = chunks[:: -(-len(chunks) // SAMPLED)]
-        problems, samples = zip(
-            *dask.compute(*(dask.delayed(_sample)(self.task, each) for each in spread)), strict=True
-        )
+        problem, self._first = self._sampled(SIZES[0])
+        super().__init__(problem, places_of(problem, task.shared))
+
+    def _sampled(self, size: int) -> tuple[Problem, Stack]:
+        import dask
+
+        chosen = [self.chunks[k] for k in scattered(len(self.chunks), size // LEAST_SAMPLED)]
+        each = -(-size // len(chosen))
+        jobs = (dask.delayed(_sample)(self.task, chunk, each) for chunk in chosen)
+        problems, samples = zip(*dask.compute(*jobs), strict=True)
         joined = (
             each[0] if each[0] is None or each[0].ndim == 1 else np.concatenate(each)
             for each in zip(*samples, strict=True)
         )
-        self._sample = Stack._make(joined)
-        super().__init__(problems[0], places_of(problems[0], task.shared))
+        return problems[0], Stack._make(joined)
 
-    def sample(self) -> Stack:
-        return self._sample
+    def sample(self, size: int) -> Stack:
+        return self._first if size == SIZES[0] else self._sampled(size)[1]
 
     def fit(self, task: int) -> bool:
         import dask

@@ -56,6 +56,11 @@ def verify(
         errors.append(steps[-1])
     step, gain = joint.shared_step([*steps, *_walls(curves, names, values, steps)])
     Sigma, difference, given = np.array(joint.shared_covariance(errors)), 0.0, np.zeros(size)
+    if len(groups) > 1:
+        pairs = zip(curves, errors, strict=False)
+        Sigma /= joint.kept_information(
+            Sigma.tolist(), [(part, _dof(answer)) for answer, part in pairs if _audit(answer).estimated]
+        )
     for answer, part, order in zip(curves, errors, orders, strict=False):
         has = [k for k, j in enumerate(order) if j is not None]
         right = np.array(joint.marginal_covariance(part, Sigma.tolist()))[np.ix_(has, has)]
@@ -80,6 +85,10 @@ def verify(
     )
 
 
+def _audit(answer: Answer) -> Audit:
+    return Audit(answer.parts._replace(priors=None), answer.y, answer.values)
+
+
 def _own(answer: Answer) -> list[int]:
     return [j for j in np.flatnonzero(answer.parts.limits.free).tolist() if j not in answer.parts.shared]
 
@@ -89,14 +98,14 @@ def _own_priors(answer: Answer) -> Priors | None:
 
 
 def _dof(answer: Answer) -> int:
-    points = Audit(answer.parts._replace(priors=None), answer.y, answer.values).likelihood.y
+    points = _audit(answer).likelihood.y
     priors = _own_priors(answer)
     return len(points) - len(_own(answer)) + len(priors.places if priors else ())
 
 
 def _noise(group: Sequence[Answer], dof: float) -> tuple[float, float, float]:
     """The variance that shapes the cost, that of the errors, and the cost: of all the residuals together."""
-    audits = [Audit(answer.parts._replace(priors=None), answer.y, answer.values) for answer in group]
+    audits = [_audit(answer) for answer in group]
     curves = [audit.curve(answer.values.tolist()) for audit, answer in zip(audits, group, strict=True)]
     residuals = [r for audit, f in zip(audits, curves, strict=True) for r in audit.likelihood.residuals(f)]
     options, estimated, flat = group[0].parts.options, audits[0].estimated, [0.0] * len(residuals)

@@ -10,11 +10,8 @@ import numpy as np
 
 from ..core.precision import EPSILON
 from ..fitting import curves
-from ..fitting.arrays import numbers, predictors
 from ..fitting.parameters import Limits
 from ..fitting.problem import Problem
-from ..fitting.setup import with_x
-from ..fitting.weights import UNKNOWN
 from .noise import Noise, channels, joined
 
 WEAKEST = 1e-11  # an eigenvalue of the correlations that rounding leaves four digits of
@@ -118,17 +115,3 @@ def jacobian(problem: Problem, values: np.ndarray, errors: np.ndarray) -> np.nda
     if problem.code.recipe.central:
         return gradient(lambda p: curves.curve(problem, p), values, errors, problem.limits)
     return np.where(known(errors)[:, None], curves.jacobian(problem, values), 0.0)
-
-
-def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
-    """The model at other points, and the shape that they came in."""
-    old, (new, mask) = problem.parts.x.values, numbers("x", x)
-    rows = old.shape[:-1]
-    if new.shape[: len(rows)] != rows:
-        raise ValueError(f"x has shape {new.shape}, but the model takes {len(old)} predictors")
-    new = new if mask is None else np.where(mask, np.nan, new)
-    points = predictors(tuple(new.reshape(*rows, -1)) if rows else new.ravel(), skip_nan=True)
-    points = points.repeated(outputs := problem.model.outputs)
-    same = points.values.shape == old.shape  # then the weights can stay, and with them the compiled code
-    weights = problem.parts.weights if same else UNKNOWN
-    return with_x(problem, points, weights), (outputs,) * (outputs > 1) + new.shape[len(rows) :]

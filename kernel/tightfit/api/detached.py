@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..analysis.propagation import moved
+from ..analysis.elsewhere import moved
 from ..fitting.arrays import numbers
 from ..fitting.description import Description
 from ..fitting.priors import Priors

@@ -17,7 +17,7 @@ from ..fitting.problem import Problem
 from ..fitting.setup import set_up, settled, with_data, with_start
 from ..fitting.shortcuts import Deferred, Route
 from ..fitting.stacks import take_stack, varying
-from .once import Model, builtin, delivered, fit_once, own_copy
+from .once import Model, builtin, check_out, delivered, fit_once, own_copy
 from .result import Result
 
 if TYPE_CHECKING:
@@ -100,8 +100,8 @@ class Fitter:
         fit. `start` may be a Result. `out` is an earlier result to overwrite; with contiguous float64
         arrays, that fit uses no heap memory.
         """
-        if out is not None and not isinstance(out, Result):
-            raise TypeError(f"out must be a Result, not {type(out).__name__}")
+        if out is not None:
+            check_out(out)
         # Up to the first return, this makes no Python object that is not on a free list.
         kind = (sigma is not None) + 2 * (trials is not None) + 4 * (read_variance is not None)
         route = self._latest[kind]
@@ -156,6 +156,7 @@ class Fitter:
         problem, stack, leading = take_stack(
             self._problem, ys, starts, x, fixed, _noise(sigma, trials, read_variance)
         )
+        shared = (shared,) if isinstance(shared, str) else () if shared is None else tuple(shared)
         if shared and (places := _joint().places_of(problem, shared)) and len(stack.ys):
             return _joint().fit_shared(problem, stack, leading, places, threads)
         return Result(settled(problem), run_many(problem, stack, threads).reshape(*leading, problem.length))

@@ -315,10 +315,14 @@ class Inference(Outcome):
         return radius(probability, dimensions, math.inf if facts.absolute or facts.shared else self.dof)
 
     def _at(self, x: Any) -> tuple[Problem, tuple[int, ...]]:
-        from ..analysis.propagation import moved
+        from ..analysis.elsewhere import check_same_curve, moved
 
         if x is not None:
-            return moved(self._problem, x)
+            problem, shape = moved(self._problem, x)
+            good = self.values[np.asarray(self.ok)]
+            if len(good) and "x" not in self._problem.parts.varied:
+                check_same_curve(self._problem, problem, good[0])
+            return problem, shape
         if (not self.shape and self._y is None) or "x" in self._problem.parts.varied:
             raise ValueError("this result does not keep its data, nor know which x they had; pass x")
         return self._problem, self._problem.parts.x.shape

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..analysis.levels import chance_of_worse
 from ..core import layout
+from ..core.shares import BARRED
 from ..core.status import Status
 from ..fitting.arrays import filled
 from ..fitting.description import Description
@@ -28,6 +29,7 @@ from .once import Model, own_copy
 from .result import FitError, Result
 
 BY_NAME = "bounds", "fixed", "tied", "priors"
+FEWEST_DOF = 6  # of a curve whose noise is estimated by itself. With fewer, its weight could be anything
 
 
 class Curve:
@@ -40,11 +42,15 @@ class Curve:
 class Shared(Result):
     """A batch that was fitted jointly. It keeps its data, since a curve's fit cannot be made again alone."""
 
+    partial = False  # whether other curves took part
+
     def _part(self, places: tuple[Any, ...]) -> Result:
         rows, stack = np.arange(math.prod(self.shape)).reshape(self.shape)[places], self._y
         buffer = self._buffer[(*places, slice(None))].copy()
         if np.ndim(rows):
-            return Shared(self._source, buffer, stack.rows(rows.ravel()))  # type: ignore[union-attr]
+            part = Shared(self._source, buffer, stack.rows(rows.ravel()))  # type: ignore[union-attr]
+            part.partial = self.partial or np.sum(part.ok) != np.sum(self.ok)
+            return part
         problem, y, _ = stack.one(self._problem, int(rows))  # type: ignore[union-attr]
         return Result(problem, buffer, y)
 
@@ -213,7 +219,11 @@ def _group(
         for name, moves in zip(problem.names, problem.limits.free, strict=True)
         if moves and name in common
     ]
-    return Curves(problem, places_of(problem, free), Stack(y[None].copy(), first), 1)
+    group = Curves(problem, places_of(problem, free), Stack(y[None].copy(), first), 1)
+    own = problem.limits.free.sum() - len(free)
+    if not problem.absolute and np.isfinite(y).sum() * problem.parts.channels - own < FEWEST_DOF:
+        group.standing[:] = BARRED
+    return group
 
 
 def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:

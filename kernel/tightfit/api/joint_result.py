@@ -25,6 +25,9 @@ class JointResult(Detached):
 
     def __init__(self, shared: Result, curves: Sequence[Result], separate: tuple[str, ...]) -> None:
         self.shared, self.curves, self.separate = shared, tuple(curves), separate
+        for curve in curves:
+            if not isinstance(curve, Detached):
+                curve._buffer.flags.writeable = False  # or `out=` could rewrite it
         self._labels = [
             [f"{name}[{k}]" if name in separate else name for name in curve.names]
             for k, curve in enumerate(curves)
@@ -102,15 +105,22 @@ class JointResult(Detached):
                 [self._gathered(name, flat) if name in self.separate else flat[place[name]] for name in plain]
             )
 
-        return estimate(
-            self, of_all, [k for k, label in enumerate(self.names) if label.partition("[")[0] in wanted]
-        )
+        used = [k for k, label in enumerate(self.names) if label.partition("[")[0] in wanted]
+        unknown = np.isinf(self.errors)  # such as those of a curve that was left out, which it may not need
+        if unknown.any() and np.array_equal(
+            of_all(np.where(unknown, np.nan, self.values)), of_all(self.values)
+        ):
+            used = [k for k in used if not unknown[k]]
+        return estimate(self, of_all, used)
 
     def _at(self, x: Any) -> Any:
         raise TypeError("a joint result has several curves: pick one, as in result.curves[0]")
 
     @property
     def _problem(self) -> Any:
+        return self._at(None)
+
+    def _data(self, what: str) -> np.ndarray:
         return self._at(None)
 
     def with_data(self, y: Any, **given: Any) -> Result:

@@ -31,13 +31,19 @@ CAUSES = {
     Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",
     Cause.NO_FEATURE: "No feature stands out, or fewer than the model has: the weakest that was found is no "
     "more than noise would give. Use a model with fewer parts or, if you know where it is, give a start.",
-    Cause.EDGE: "The fit is pressed against {values}, beyond which the model is not finite{where}. "
-    "Give {names} a bound there.",
+    Cause.EDGE: "The fit is pressed against {values}, beyond which the model or its slope is not "
+    "finite{where}. Give {names} a bound there or, if that does not help, a fixed value.",
     Cause.WORSE: "This fit is clearly worse than recent ones, so the tracker does not accept it.",
     Cause.NO_CURVE: "Every curve was left out. The message of each says why.",
+    Cause.NO_NOISE: "The curve is constant or too short to show the size of its noise. Give sigma.",
     Cause.ROUNDING: "Single precision cannot hold the parameters to within their errors.",
     Cause.FRACTIONS: "y holds fractions, none above 1. Give the numbers of successes, as in y * trials.",
 }
+
+ON_A_BOUND = (  # in place of the message of a runaway, or of no effect
+    "The fit ends on a bound, at {values}, where the curve hardly changes with {them} and no error "
+    "can be given. Fix {them} there, or widen the bounds."
+)
 
 
 class _Words(NamedTuple):
@@ -57,8 +63,12 @@ def message(facts: Description, record: Any) -> str:
     """Of one `layout.Outcome`."""
     noise, point, dof = facts.options.noise, int(record["culprit"]), int(record["dof"])
     if cause := Cause(int(record["cause"])):
-        words = _words(facts, record, from_words(record["blamed"]))
-        return CAUSES[cause].format(**words._asdict(), where=f" at point {point}" * (point >= 0))
+        blamed = from_words(record["blamed"])
+        walled = cause in (Cause.RAN_AWAY, Cause.NO_EFFECT) and not blamed & ~from_words(record["at_bound"])
+        text = ON_A_BOUND if walled else CAUSES[cause]
+        return text.format(
+            **_words(facts, record, blamed)._asdict(), where=f" at point {point}" * (point >= 0)
+        )
     noise = "camera" if "read_variance" in facts.given else noise
     own = "".join(f"; or its {name} is not positive and finite" for name in facts.varied if name != "x")
     match Status(int(record["status"])):
@@ -76,9 +86,8 @@ def message(facts: Description, record: Any) -> str:
                 "and check that the model is smooth and finite near these values."
             )
         case Status.MAX_EVALUATIONS:
-            return (
-                f"Stopped after {record['evaluations']} evaluations. Start closer, or raise max_evaluations."
-            )
+            passes = f"{record['evaluations']} evaluation" + "s" * bool(record["evaluations"] != 1)
+            return f"Stopped after {passes}. Start closer, or raise max_evaluations."
         case Status.NOT_FINITE if point >= 0:
             return (
                 f"At point {point}, the model or a derivative is not finite{POSSIBLE[noise]}. "

@@ -83,11 +83,22 @@ def fit_once(problem: Problem, y: Any, start: Any, fixed: Any = None) -> Result:
     return Result(settled(problem), buffer, data)
 
 
+def check_out(out: Any) -> None:
+    if not isinstance(out, Result):
+        raise TypeError(f"out must be a Result, not {type(out).__name__}")
+    if not hasattr(out, "_buffer") or out._buffer.ndim != 1:
+        raise ValueError(
+            "out must be the result of a single fit, and not a batch, a joint or a loaded result"
+        )
+
+
 def delivered(result: Result, out: Result | None) -> Result:
     if out is None:
         return result
     if out._buffer.shape != result._buffer.shape:
         raise ValueError(f"out must be the result of a single fit with {len(result.names)} parameters")
+    if not out._buffer.flags.writeable:
+        raise ValueError("out must be the result of a single fit, and not a curve of a joint one")
     out._buffer[:], out._source, out._y = result._buffer, result._source, None
     return out
 

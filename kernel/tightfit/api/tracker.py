@@ -15,7 +15,7 @@ from ..fitting.problem import Problem
 from ..fitting.running import run
 from ..fitting.setup import settled, with_data
 from ..jit import records
-from .once import blank, builtin, delivered
+from .once import blank, builtin, check_out, delivered
 from .result import Result
 
 
@@ -60,8 +60,8 @@ class Tracker:
         The other arguments are those of `Fitter.fit`. With `out` alone and a contiguous float64 `y`, it uses
         no heap memory.
         """
-        if out is not None and not isinstance(out, Result):
-            raise TypeError(f"out must be a Result, not {type(out).__name__}")
+        if out is not None:
+            check_out(out)
         problem = self._problem if x is None and not noise else with_data(self._problem, x, noise)
         problem, data = take_data(problem, y)
         data, buffer = data.copy(), blank(problem)

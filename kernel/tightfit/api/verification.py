@@ -71,7 +71,8 @@ def verify(
 
 def _of_joint(result: JointResult | Shared, allowed: tuple[float, float]) -> Verification:
     """Of the curves that were not left out."""
-    stack = isinstance(result, Shared)
+    if (stack := isinstance(result, Shared)) and result.partial:
+        raise ValueError("this is a part of a joint fit; verify the whole batch")
     curves = [result[place] for place in np.ndindex(result.shape)] if stack else result.curves  # type: ignore[union-attr]
     if not (curves := [curve for curve in curves if curve.ok]):
         raise ValueError("there is no answer to verify: no curve is ok")

@@ -27,8 +27,8 @@ from .joint import as_block
 from .layout import UNGIVEN, Block, Outcome, Settings
 from .matrices import has
 from .plugs import new_vector, outcome_length, parameters
-from .shares import AFRESH, BEST, SURVEY, Verdict
-from .status import Status
+from .shares import AFRESH, BARRED, BEST, SURVEY, Verdict
+from .status import Cause, Status
 from .verdict import refuse
 
 AHEAD = 1024  # numbers
@@ -129,13 +129,13 @@ def conclude(
             out.errors[j] += whole.errors[j]
         refuse(out, own.cause)
         out.status, out.blamed, out.undetermined = own.status, own.blamed, own.undetermined
-        if own.status == Status.CONVERGED.value:
-            out.status, out.cause, out.blamed, out.undetermined = (
-                whole.status,
-                whole.cause,
-                blamed,
-                undetermined,
-            )
+        if standing[k] == BARRED and own.status != Status.INVALID_DATA.value:
+            out.status, out.cause = Status.UNDETERMINED.value, Cause.NO_NOISE.value
+        elif own.status == Status.CONVERGED.value and whole.status == Status.CONVERGED.value:
+            out.status = Status.STALLED.value  # it has failed too often
+        elif own.status == Status.CONVERGED.value:
+            out.status, out.cause = whole.status, whole.cause
+            out.blamed, out.undetermined = blamed, undetermined
 
 
 @kernel

@@ -23,10 +23,12 @@ from .layout import LINEAR, MAX_PARAMETERS, STEP, Settings, State
 from .matrices import at, has
 from .plugs import central, parameters
 from .precision import (
+    BENT,
     EPSILON,
     EXTREME,
     FINEST_ERROR,
     FIRST_STEP,
+    KINKED,
     LONGEST_SEARCH,
     MOST_ROUNDS,
     NOISIEST,
@@ -169,9 +171,10 @@ def retune(s: State, settings: Settings) -> bool:
         h = lesser(abs(d.above[j] - s.point[j]), abs(d.below[j] - s.point[j]))
         reach = h * s.axes.per_unit[j]
         rounding, truncation = noise / (reach * sqrt(diagonal)), bend / diagonal
+        across = (d.above[j] > s.point[j]) != (d.below[j] > s.point[j])
         if _hears_noise(s, j, h, reach * sqrt(bend) / extent):
             again = True
-        elif rounding < 0.01 and truncation < 0.5 and diagonal < math.inf:
+        elif rounding < 0.01 and truncation < (KINKED if across else BENT) and diagonal < math.inf:
             d.blind, d.broken = d.blind & ~(1 << j), d.broken & ~(1 << j)
             d.error[j] = rounding + truncation / 6.0
             worst = greater(d.error[j], worst)

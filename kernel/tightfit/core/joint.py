@@ -38,6 +38,12 @@ def set_aside(s: State, settings: Settings) -> None:
     erase(s.here, settings.shared)
 
 
+@only_if("joint")
+@kernel
+def whole_diagonal(s: State, j: int) -> float:
+    return s.whole.curvature[at(j, j)]
+
+
 @kernel
 def _entry(s: State, j: int, k: int) -> float:
     return s.whole.curvature[at(max(j, k), min(j, k))]

@@ -58,5 +58,6 @@ ASTRAY = 1e3  # of its start: a parameter that has gone so far has run away
 FIRST_STEP = 2.0 ** round(np.log2(EPSILON) / 3)  # of the parameter's value
 FINEST_ERROR, USUAL_ERROR, WORST_ERROR = EPSILON ** (5 / 6), EPSILON ** (5 / 8), EPSILON**0.25
 NOISIEST = 1e-5  # of a curve. Anything rougher is a jump
+KINKED, BENT = 0.5, 2e-3  # the most truncation across a point, and to one side of it: √p has no slope at 0
 SIDED_ERROR = 1e-6  # the most rounding in a difference to one side
 LONGEST_SEARCH, MOST_ROUNDS = 14, 4

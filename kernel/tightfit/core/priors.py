@@ -54,9 +54,8 @@ def add_priors(s: State, problem: Problem) -> None:
     """To the sums of a sweep, whose unit is the variance of the noise."""
     n, sums, noise, slopes = parameters(), s.there, s.noise, new_vector()
     if likelihood() >= HUBER:
-        noise.prior_weight = (
-            noise.variance if noise.final and 0.0 < noise.variance < math.inf else noise.ceiling
-        )
+        alone = noise.final and not problem.settings.shared  # a joint fit scales all of a curve's B at once
+        noise.prior_weight = noise.variance if alone and 0.0 < noise.variance < math.inf else noise.ceiling
     elif s.evaluations == 1:
         noise.prior_weight = (
             problem.settings.unit if problem.settings.absolute else _floored(s, sums.cost / sums.points)

@@ -21,7 +21,7 @@ from .plugs import new_vector, parameters
 from .precision import FAINT, GENTLE, NEAR, SLACK
 from .projection import solve_linear
 from .stopping import negligible
-from .sums import everyone, finite, sound
+from .sums import everyone, sound
 
 
 @resumable
@@ -70,11 +70,15 @@ def _vague(s: State) -> Members:
 
 @outlined
 def _nudge(s: State, settings: Settings) -> None:
-    """Move the first that waits, by a step that suits the doubt about it; the other way at a bound."""
+    """Move the first that waits, by a step that suits the doubt about it.
+
+    It turns back at a bound, unless it is to find the model's edge, which may lie on that bound.
+    """
     j = 0
     while not has(s.probe.waiting, j):
         j += 1
-    if _at_edge(s) and s.progress.outside[j]:
+    outwards = _at_edge(s) and s.progress.outside[j] != 0.0
+    if outwards:
         step, s.factors.careful = 2.0 * s.progress.outside[j], 1
     elif not has(s.level.idle | s.probe.faint, j):
         step = sqrt(GENTLE * s.level.variance / s.here.curvature[at(j, j)])
@@ -83,7 +87,8 @@ def _nudge(s: State, settings: Settings) -> None:
     step = -step if has(s.level.idle & ~s.probe.twice, j) else step
     copy(parameters(), s.point, s.trial)
     end = moved(s, settings, j, step)
-    s.trial[j] = clip(settings, j, end if clip(settings, j, end) == end else moved(s, settings, j, -step))
+    onwards = outwards or clip(settings, j, end) == end
+    s.trial[j] = clip(settings, j, end if onwards else moved(s, settings, j, -step))
     s.task, s.probe.cursor, s.probe.waiting = NUDGE, j, s.probe.waiting & (s.probe.twice | ~(1 << j))
     s.probe.twice &= ~(1 << j)
 
@@ -96,7 +101,7 @@ def _conclude(s: State, settings: Settings) -> None:
     if fall + gain > 100.0 * negligible(s) and sound(s.there) and not has(probe.nudged, j):
         probe.nudged, probe.escaped = probe.nudged | 1 << j, 1
         return
-    if (_at_edge(s) and not finite(fall)) or has(s.differences.broken & s.differences.blind, j):
+    if (_at_edge(s) and not sound(s.there)) or has(s.differences.broken & s.differences.blind, j):
         probe.edge, probe.culprit = probe.edge | 1 << j, s.culprit
     elif has(s.level.idle, j):
         probe.hidden |= (has(s.level.awake, j) or not abs(fall) <= s.level.resolution) << j

@@ -10,6 +10,8 @@ SURVEY = 1  # decide anew which curves count
 BEST = 2  # the last pass was the best so far
 AFRESH = 4  # start from the user's start
 
+BARRED = -0.5  # the standing of a curve that is never to count, since it cannot show its noise
+
 
 class Verdict(Record):
     """Of the whole, for one group's model. All is 0 but for the shared parameters, and a flag is 0 or 1."""

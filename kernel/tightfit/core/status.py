@@ -31,3 +31,4 @@ class Cause(IntEnum):
     ROUNDING = 9
     WORSE = 10
     NO_CURVE = 11
+    NO_NOISE = 12

@@ -37,6 +37,11 @@ def hold(whole: Whole, values: Pointer) -> None:
             share.values[j] = values[int(share.places[j])] if share.places[j] >= 0.0 else 0.0
 
 
+@kernel
+def _curvature(share: Share, for_errors: bool) -> Pointer:
+    return shifted(share.total.gradient, (2 + share.parameters * for_errors) * share.parameters)
+
+
 @outlined
 def combine(whole: Whole, for_errors: bool) -> None:
     """Sum the groups' totals. For errors, the curvature is their information, by the noise that they show."""
@@ -49,7 +54,7 @@ def combine(whole: Whole, for_errors: bool) -> None:
         sums.points, sums.dof = sums.points + total.points, sums.dof + total.dof
         sums.curves, sums.missing = sums.curves + total.curves, sums.missing + total.missing
         sums.significance += total.significance * scale
-        diagonal, curvature = shifted(total.gradient, m), shifted(total.gradient, (2 + m * for_errors) * m)
+        diagonal, curvature = shifted(total.gradient, m), _curvature(share, for_errors)
         for j in range(m):
             if share.places[j] >= 0.0:
                 row = int(share.places[j])
@@ -126,8 +131,29 @@ def report(whole: Whole, problem: Problem, out: Outcome) -> None:
     elif whole.sought and sums.significance < _noise_could_give(whole):
         out.status, out.cause = Status.UNDETERMINED.value, Cause.NO_FEATURE.value
     _write_errors(sums.curvature, out)
+    if whole.groups > 1 and out.status == Status.CONVERGED.value:
+        kept = _kept_information(whole, out.covariance)
+        for j in range(parameters() * parameters()):
+            sums.curvature[j] *= kept
+        _write_errors(sums.curvature, out)
     for k in range(whole.groups):
         _publish(out, _share(whole, k))
+
+
+@kernel
+def _kept_information(whole: Whole, covariance: Pointer) -> float:
+    """Weights from estimated noise waste 4 w (1 − w)/dof, for a group with the share w (Meier, 1953)."""
+    n, kept = parameters(), 1.0
+    for k in range(whole.groups):
+        share, weight = _share(whole, k), 0.0
+        m, information = share.parameters, _curvature(share, True)
+        for j in range(m if share.total.curves and not share.absolute else 0):
+            for i in range(m):
+                if share.places[j] >= 0.0 and share.places[i] >= 0.0:
+                    entry = covariance[int(share.places[j]) * n + int(share.places[i])]
+                    weight = fma(entry, information[j * m + i] * share.variance / share.scatter / n, weight)
+        kept -= 4.0 * weight * (1.0 - weight) / greater(share.total.dof, 5.0)
+    return kept
 
 
 @kernel

@@ -128,7 +128,12 @@ def _take_noise(problem: Problem, name: str, value: Any, leading: tuple[int, ...
     values, points, fits = _as_given(name, value), problem.parts.x, math.prod(leading)
     if np.ma.is_masked(value) and not problem.options.skip_nan and not fits_shape(values.shape, points):
         raise ValueError(f"{name} has masked entries; mask those points of ys, or give skip_nan=True")
-    for_points = values.size == 1 or (fits_shape(values.shape, points) and values.shape[-1] > 1)
+    lone = (
+        leading and fits == 1 and values.shape[: len(leading)] == leading
+    )  # such as the last chunk of a map
+    for_points = not lone and (
+        values.size == 1 or (fits_shape(values.shape, points) and values.shape[-1] > 1)
+    )
     if for_points and values.shape == leading and values.size > 1:
         raise ValueError(
             f"{name} has shape {values.shape}, which could be for each point or for each curve; "

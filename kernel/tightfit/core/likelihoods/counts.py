@@ -14,6 +14,7 @@ from ...jit.kernels import kernel
 from ...jit.lanes import Lanes, fma, greater, lesser, rarely, where
 from ...jit.linking import only_if
 from ..elementary.logarithm import log_ratio
+from ..joint import whole_diagonal
 from ..layout import PartialSums, Problem, Settings, State
 from ..matrices import at
 from ..plugs import parameters
@@ -102,7 +103,7 @@ def dominated(s: State) -> bool:
     """Whether bins at the edge would dominate the errors, by the sweep just made."""
     found = False
     for j in range(parameters()):
-        found |= s.there.curvature[at(j, j)] > 4.0 * s.here.curvature[at(j, j)]
+        found |= s.there.curvature[at(j, j)] > 4.0 * greater(s.here.curvature[at(j, j)], whole_diagonal(s, j))
     if found:
         s.noise.least_mean, s.noise.clear = 1.0 / s.here.points, 0
     return found

@@ -58,7 +58,12 @@ def _in_python(own: int, given: Pointer, count: int, keywords: int) -> int:
 @kernel
 def _gives_only_out(own: int, keywords: int, first: int) -> bool:
     named = capi.length(keywords) == 1 and item(keywords, 0) == item(own, OUT)
-    return named and capi.is_exactly(first, item(own, RESULT)) and _peek(own, first, BUFFER_NAME) != 0
+    return named and capi.is_exactly(first, item(own, RESULT)) and _is_single(_peek(own, first, BUFFER_NAME))
+
+
+@kernel
+def _is_single(buffer: int) -> bool:
+    return buffer != 0 and capi.rank(buffer) == 1
 
 
 @kernel

@@ -1,22 +1,41 @@
 """Curves that have one model and one size of noise, and what they add to the fit of the shared parameters."""
 
 import ctypes
+import math
 from abc import ABC, abstractmethod
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...compiler.programs import c_function, entries
 from ...core import layout
-from ...core.shares import Verdict
+from ...core.shares import BARRED, Verdict
 from ...jit.records import slots
 from ..batches import run_many
 from ..calls.addresses import address
 from ..problem import Problem
 from ..stacks import Stack
 
-SAMPLE = 16  # curves that are fitted by themselves, for a start
+GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@lru_cache(maxsize=64)
+def scattered(count: int, size: int) -> np.ndarray:
+    """About so many places among these. They have no period, so no row or column of a map holds them all."""
+    return (
+        np.arange(count) if count <= size else np.unique((np.arange(size) * GOLDEN % 1 * count).astype(int))
+    )
+
+
+def noiseless(problem: Problem, ys: np.ndarray) -> np.ndarray:
+    """Which curves are constant where the noise is to be estimated: a dead or saturated pixel shows none."""
+    if problem.absolute or problem.options.noise != "normal":
+        return np.zeros(len(ys), bool)
+    found = ~(abs(ys[:, 1:3] - ys[:, :1]) > 0).any(axis=1)  # these first points clear nearly all
+    if found.any():
+        found[found] = np.fmax.reduce(ys[found], axis=1) == np.fmin.reduce(ys[found], axis=1)
+    return found
 
 
 class Arrow(NamedTuple):
@@ -52,8 +71,8 @@ class Group(ABC):
         self.verdict = np.zeros(slots(Verdict, n))
 
     @abstractmethod
-    def sample(self) -> Stack:
-        """A few of the curves."""
+    def sample(self, size: int) -> Stack:
+        """About so many of the curves."""
 
     @abstractmethod
     def fit(self, task: int) -> bool:
@@ -85,6 +104,7 @@ class Curves(Group):
         n, count = len(problem.names), len(stack.ys)
         self.stack, self.threads, self.count, self.kernels = stack, threads, count, kernels(n)
         self.rows, self.standing = np.empty((count, problem.length + len(self.total))), np.zeros(count)
+        self.standing[noiseless(problem, stack.ys)] = BARRED
         self._anchors = np.empty(count * n * (n + 1))
         self._aimed = Stack(stack.ys, np.empty((count, n)), stack.x, stack.noise)
         self._given = given = None if stack.starts is None else np.ascontiguousarray(stack.starts, float)
@@ -97,8 +117,8 @@ class Curves(Group):
             *map(address, (self._anchors, self._aimed[1])),
         )
 
-    def sample(self) -> Stack:
-        return self.stack.rows(slice(None, None, -(-self.count // SAMPLE) or 1))
+    def sample(self, size: int) -> Stack:
+        return self.stack.rows(scattered(self.count, size))
 
     def fit(self, task: int) -> bool:
         problem = self.held()

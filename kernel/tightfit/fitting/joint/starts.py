@@ -13,22 +13,28 @@ from ...core.status import Cause, Status
 from ...jit.records import offsets
 from ..batches import run_many
 from ..problem import Problem
-from .groups import Curves, Group
+from .groups import Curves, Group, noiseless
 from .reduced import places
 
-RIVALS = 3
+SIZES = 16, 256, 4096  # of a sample, which grows until it has
+RIVALS, CLEAR = 3, 6.0  # so many fits of this significance
 AGREEING = 5.0  # standard errors
 CONVERGED, NO_FEATURE = Status.CONVERGED.value, Cause.NO_FEATURE.value
 
 
 class Sample:
-    """A few curves of a group, each fitted by itself. They are so few that lists are quicker than arrays."""
+    """A few curves of a group, each fitted by itself. As a rule they are so few that lists beat arrays."""
 
     def __init__(self, group: Group, names: tuple[str, ...]) -> None:
-        self.group, self.stack, self.places = group, group.sample(), places(group, names)
-        self.fits = run_many(group.problem, self.stack, 1)
+        self.group, self.places = group, places(group, names)
         self.offsets = offsets(layout.Outcome, len(group.problem.names))
-        self.ok = [status == CONVERGED for status in self.whole("status")]
+        for size in SIZES:
+            self.stack = group.sample(size)
+            self.fits = run_many(group.problem, self.stack, 1)
+            self.ok = [status == CONVERGED for status in self.whole("status")]
+            clear = [each for each in compress(self.column("significance"), self.ok) if each > CLEAR]
+            if len(clear) >= RIVALS or len(self.ok) < size // 2:
+                break
 
     def column(self, field: str, j: int = 0) -> list[float]:
         return self.fits[:, self.offsets[field] + j].tolist()
@@ -38,7 +44,8 @@ class Sample:
 
     def variance(self) -> float:
         both = zip(self.column("variance"), self.column("chi_square"), strict=True)
-        return _median((each for each, cost in both if 0 < each < math.inf and cost < math.inf), 1.0)
+        noisy = compress(both, ~noiseless(self.group.problem, self.stack.ys))
+        return _median((each for each, cost in noisy if 0 < each < math.inf and cost < math.inf), 1.0)
 
     def costs(self, rivals: np.ndarray) -> np.ndarray:
         """A row for each rival, and a column for each curve."""
