@@ -31,6 +31,7 @@ from .precision import (
     KINKED,
     LONGEST_SEARCH,
     MOST_ROUNDS,
+    NEAR,
     NOISIEST,
     SIDED_ERROR,
     SLACK,
@@ -113,15 +114,21 @@ def _extent(s: State) -> float:
 @only_if("central")
 @kernel
 def refine(s: State, settings: Settings) -> bool:
-    """At an optimum, search thoroughly if a step is poor or a column is blind. True if that needs a sweep."""
+    """At an optimum, search thoroughly if a step is poor or a column is blind. True if that needs a sweep.
+
+    A stall may come from noise in the model, which much narrower steps reveal.
+    """
     d = s.differences
     if d.lopsided and not _one_side_will_do(s, settings):
         d.sparing = 0
         return True
-    wanted = s.level.idle & ~s.fixed or d.coarse
+    stuck = not s.progress.arrived and s.newton.distance > NEAR * s.level.variance and not d.rounds
+    wanted = s.level.idle & ~s.fixed or d.coarse or stuck
     if not wanted or d.rounds == MOST_ROUNDS or (d.rounds and s.here.cost == d.searched_cost):
         return False
     d.rounds, d.searched_cost, d.searches, d.blind = d.rounds + 1, s.here.cost, 1, 0
+    for j in range(parameters() if stuck else 0):
+        d.width[j], d.narrowed = d.width[j] / 16.0, d.narrowed | 1 << j
     return True
 
 
