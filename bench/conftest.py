@@ -62,7 +62,7 @@ def pytest_terminal_summary(terminalreporter, config):
         lines.insert(1, ["-" * width for width in widths])
         terminalreporter.section(title)
         for line in lines:
-            terminalreporter.write_line(f"| {' | '.join(map(str.ljust, line, widths))} |")
+            terminalreporter.write_line(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |")
     if path := config.getoption("--figures"):
         with open(path, "w") as file:
             json.dump(TABLES, file, indent=1)

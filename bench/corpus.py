@@ -157,7 +157,7 @@ class Fit(NamedTuple):
         """The errors are right to 5%, and no nudge shows an optimum over a twentieth of an error away."""
         try:
             root, s = self.root_of_covariance(p), self.robust_scale(p)
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return False
         if not np.allclose(errors, np.hypot.reduce(root, axis=1), rtol=0.05, atol=0):
             return False
@@ -180,7 +180,7 @@ class Fit(NamedTuple):
             residuals = lambda p: self.residuals(p, 1)
         try:
             found = least_squares(residuals, start, bounds=bounds, **options)
-        except (ValueError, np.linalg.LinAlgError):
+        except ValueError, np.linalg.LinAlgError:
             return False, start, 1
         return found.success, found.x, found.njev or found.nfev // (len(start) + 1)
 
@@ -233,7 +233,7 @@ class Tally(NamedTuple):
     false: int = 0  # a success that fails the check
     passes: int = 0
 
-    def __add__(self, other: Any) -> "Tally":
+    def __add__(self, other: Any) -> Tally:
         return Tally(*(a + b for a, b in zip(self, other, strict=True)))
 
     @property

@@ -23,7 +23,7 @@ class Workload:
     truths: Array
     scales: Array  # for each parameter, a change that alters the curve markedly
 
-    def first(self, fits: int) -> "Workload":
+    def first(self, fits: int) -> Workload:
         return replace(self, ys=self.ys[:fits], starts=self.starts[:fits], truths=self.truths[:fits])
 
 

@@ -25,7 +25,7 @@ def evaluate(curve: Curve, p: Vector) -> Vector | None:
     """The curve at a trial point, or None where it is not defined."""
     try:
         f = curve(list(p))
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return None
     return f if all(not isinstance(value, complex) and math.isfinite(value) for value in f) else None
 

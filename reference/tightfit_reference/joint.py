@@ -51,7 +51,7 @@ def kept_information(Sigma: Matrix, estimated: Sequence[tuple[Eliminated, int]])
 
     A curve's share w is the mean of the diagonal of Σ S. Σ is to be divided by the answer.
     """
-    shares = [(sum(map(dot, Sigma, part.S)) / len(Sigma), dof) for part, dof in estimated]
+    shares = [(sum(map(dot, Sigma, part.S, strict=True)) / len(Sigma), dof) for part, dof in estimated]
     return 1 - 4 * sum(w * (1 - w) / dof for w, dof in shares)
 
 

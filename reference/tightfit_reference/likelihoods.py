@@ -64,11 +64,11 @@ class Likelihood(ABC):
         """f, moved away from values at which w is infinite."""
         return f
 
-    def rescaled(self, f: Vector, dof: int) -> "Likelihood":
+    def rescaled(self, f: Vector, dof: int) -> Likelihood:
         """This likelihood, with any scale that shapes it estimated afresh from the residuals."""
         return self
 
-    def error_model(self, f: Vector, dof: int) -> tuple["Likelihood", float]:
+    def error_model(self, f: Vector, dof: int) -> tuple[Likelihood, float]:
         """A likelihood and a factor, such that the covariance is the factor times that likelihood's B⁻¹."""
         return self, self.variance(f, dof)
 

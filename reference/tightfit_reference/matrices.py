@@ -15,7 +15,7 @@ def total(terms: Iterable[float]) -> float:
     terms = list(terms)
     try:
         return math.fsum(terms)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return sum(terms)
 
 

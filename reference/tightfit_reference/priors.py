@@ -56,7 +56,7 @@ class WithPriors(Likelihood):
     def variance(self, f: Vector, dof: int) -> float:
         return self.v
 
-    def rescaled(self, f: Vector, dof: int) -> "WithPriors":
+    def rescaled(self, f: Vector, dof: int) -> WithPriors:
         """An estimated v is χ²/dof, with the priors' χ² counted up to their number."""
         result = copy.copy(self)
         result.data = self.data.rescaled(f[: self.N], dof)

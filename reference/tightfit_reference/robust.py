@@ -82,7 +82,7 @@ class Robust(Likelihood):
         points = zip(self.residuals(f), self._scaled(f, u), self._scaled(f, v), strict=True)
         return total(a * self.psi_slope(r) * b for r, a, b in points)
 
-    def rescaled(self, f: Vector, dof: int) -> "Robust":
+    def rescaled(self, f: Vector, dof: int) -> Robust:
         if not self.normal.scale_errors or dof <= 0:
             return self
         rounding = EPSILON * fmean(map(abs, self.normal.whiten(f, self.y)))  # s of exact data would be 0

@@ -27,7 +27,7 @@ def test_derivatives_hold_in_any_units_and_at_zero(x_power, y_power, centre, off
     bell = np.exp(-(u**2))
     exact = [bell, 3 * Y * bell * u / X, 3 * Y * bell * u**2 / X, np.ones_like(x)]
     J = central_differences(curve, [3 * Y, centre * X, 2 * X, offset * Y])
-    assert max(map(error, J, exact)) < 1e-9
+    assert max(map(error, J, exact, strict=True)) < 1e-9
 
 
 @pytest.mark.parametrize("slope", [0, 0.1])

@@ -24,7 +24,7 @@ def quadratic(f):
 
 
 def summed(term):
-    return lambda f: sum(map(term, y, f, sigma.tolist()))
+    return lambda f: sum(map(term, y, f, sigma.tolist(), strict=True))
 
 
 def huber(u):

@@ -155,7 +155,7 @@ class Chunks(Group):
         )
         before, (totals, self.kept) = self.kept, zip(*dask.compute(*fits), strict=True)
         self.total[:] = np.sum(totals, axis=0)
-        return not all(map(np.array_equal, before, self.kept))
+        return not all(map(np.array_equal, before, self.kept, strict=False))
 
 
 def solved(task: Task, chunks: list[list[Any]]) -> tuple[float, np.ndarray, np.ndarray] | None:

@@ -11,6 +11,7 @@ import numpy as np
 from ..api.fitter import Fitter
 from ..api.once import Model, fit
 from ..api.result import Result
+from ..compiler.front.signature import arguments_of
 from ..fitting.arrays import filled
 from ..fitting.parameters import by_name, index, named_start
 
@@ -30,7 +31,7 @@ class LiveModel:
     """
 
     def __init__(self, model: Model, independent_vars: Sequence[str] | None = None, **options: Any) -> None:
-        arguments = ["x"] if isinstance(model, str) else list(inspect.signature(model).parameters)
+        arguments = ["x"] if isinstance(model, str) else list(arguments_of(model))
         names = [independent_vars] if isinstance(independent_vars, str) else independent_vars
         self.independent_vars = list(names or arguments[:1])
         count = len(self.independent_vars)
@@ -57,7 +58,7 @@ class LiveModel:
         rows = [filled(name, given.pop(name)).copy() for name in self.independent_vars]
         return rows[0] if len(rows) == 1 else np.array(np.broadcast_arrays(*rows))
 
-    def fit(self, data: Any, **given: Any) -> "LiveResult":
+    def fit(self, data: Any, **given: Any) -> LiveResult:
         """The keywords are the predictors, and start values or `lmfit.Parameter`s by name.
 
         A fit that fails, as it may on the first few points, does not raise and so does not stop the scan.
@@ -176,6 +177,6 @@ def _taking_rows(function: Callable[..., Any], count: int) -> Callable[..., Any]
     def model(x: Any, *values: Any) -> Any:
         return function(*(x[row] for row in range(count)), *values)
 
-    declared = list(inspect.signature(function).parameters.values())
+    declared = list(arguments_of(function).values())
     vars(model)["__signature__"] = inspect.Signature([declared[0], *declared[count:]])
     return model

@@ -1,6 +1,5 @@
 """The start, the bounds and the solver's keywords of a call to `curve_fit`, in tightfit's terms."""
 
-import inspect
 import math
 from collections.abc import Callable
 from types import FunctionType
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.front.signature import parameters
+from ..compiler.front.signature import arguments_of, parameters
 
 UNBOUNDED = (-math.inf, math.inf)
 # For each of SciPy's methods: its default tolerance, and keywords that steer the search but not its goal.
@@ -36,7 +35,7 @@ def translate(
         if limited := {name: pair for name, pair in pairs if pair != UNBOUNDED}:
             options["bounds"] = limited
     if p0 is None and not hasattr(f, "guess"):
-        p0 = tuple(map(_inside, lower, upper)) if options else (1.0,) * (count or 0)
+        p0 = tuple(map(_inside, lower, upper, strict=True)) if options else (1.0,) * (count or 0)
     method = ("trf" if options else "lm") if method is None else method
     schemes = () if method == "lm" else ("2-point", "3-point", "cs")
     if method not in _METHODS or (options and method == "lm"):
@@ -50,7 +49,7 @@ def _count(f: Callable[..., Any]) -> int:
     """Without a start, SciPy fits every positional argument but the first, even one with a default."""
     if type(f) is FunctionType and not f.__dict__:
         return f.__code__.co_argcount - 1
-    return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in inspect.signature(f).parameters.values()) - 1
+    return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in arguments_of(f).values()) - 1
 
 
 def _sides(bounds: Any, count: int) -> tuple[list[float], list[float]]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def fit_stack(
     model: Model,
-    data: "xr.DataArray",
+    data: xr.DataArray,
     dim: Hashable | Sequence[Hashable],
     start: Any = None,
     *,
@@ -27,7 +27,7 @@ def fit_stack(
     shared: Iterable[str] = (),
     threads: int | None = None,
     **options: Any,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Fit the curves that run along `dim`. The Dataset has the other dimensions, with their coordinates.
 
     x is an array or a coordinate's name, by default `dim`. Several dimensions, as of an image, are its rows.
@@ -115,13 +115,13 @@ def fit_stack(
     return results
 
 
-def _coordinate(data: "xr.DataArray", name: Hashable) -> "xr.DataArray":
+def _coordinate(data: xr.DataArray, name: Hashable) -> xr.DataArray:
     if name not in data.coords:
         raise ValueError(f"the data have no coordinate {name!r}; assign one, or give x")
     return data[name]
 
 
-def _on(curve: "xr.DataArray", name: str, value: Any) -> Any:
+def _on(curve: xr.DataArray, name: str, value: Any) -> Any:
     """A DataArray as a number for each point of a curve, matched by label. Anything else stays as it is."""
     import xarray as xr
 
@@ -153,7 +153,7 @@ def _by_name(names: tuple[str, ...], start: Any, dims: list[Hashable], what: str
     }
 
 
-def _whole_curves(array: "xr.DataArray", dims: list[Hashable]) -> "xr.DataArray":
+def _whole_curves(array: xr.DataArray, dims: list[Hashable]) -> xr.DataArray:
     """Join the chunks that cut a curve, and split the other dimensions to keep Dask's usual size."""
     if array.chunks is None or all(len(array.chunksizes[d]) == 1 for d in dims):
         return array

@@ -41,7 +41,7 @@ class History(list[Pass]):
                 (str(k), each.kind, *numbers, f"{each.radius:.2g}", "taken" if each.taken else each.remark)
             )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def states(problem: Problem, y: np.ndarray, outcome: Any) -> list[Any]:

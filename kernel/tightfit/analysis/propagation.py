@@ -93,7 +93,7 @@ def _slope(
         moved[j] = node
         try:
             return np.asarray(function(moved), centre.dtype)
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             return np.full_like(centre, np.nan)
 
     size, room = abs(values[j]), np.minimum(error, bounds[1] - bounds[0])

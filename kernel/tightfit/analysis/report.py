@@ -16,7 +16,7 @@ class Report(NamedTuple):
     def text(self) -> str:
         table = [self.columns, *self.rows] if self.rows else []
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines = ["  " + "   ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in table]
         return "\n".join([self.heading, *lines, *self.notes])
 
     def html(self) -> str:

@@ -21,7 +21,7 @@ def chance_of_pattern(x: np.ndarray, residuals: np.ndarray, parameters: int) -> 
             # Outliers and a noisier stretch can pass for a pattern in the residuals or in their signs,
             # but seldom in both.
             size, dof = np.median(abs(part)), len(part) - parameters
-            chances += map(max, _chances(part, dof), _chances(np.clip(part, -size, size), dof))
+            chances += map(max, _chances(part, dof), _chances(np.clip(part, -size, size), dof), strict=True)
     return min(len(chances) * min(chances), 1.0) if chances else 1.0
 
 

@@ -1,7 +1,6 @@
 """A user's function of some of the parameters, and its error."""
 
 import contextlib
-import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from ..analysis.noise import channels, joined
 from ..analysis.propagation import WEAKEST, gradient, propagate, unknown_error
+from ..compiler.front.signature import arguments_of
 from ..fitting.arrays import numbers
 from ..fitting.parameters import index
 from .inference import Inference
@@ -37,7 +37,7 @@ def bound(function: Callable[..., Any], names: tuple[str, ...]) -> tuple[Callabl
     """The function of an array of all the values, and the parameters that it takes."""
     positions: list[int] = []
     keywords: dict[str, int] = {}
-    for name, argument in inspect.signature(function).parameters.items():
+    for name, argument in arguments_of(function).items():
         if argument.kind is argument.VAR_POSITIONAL:
             positions = [*keywords.values(), *positions]
             positions += [j for j in range(len(names)) if j not in positions]

@@ -38,7 +38,7 @@ class Detached(Result):
     def copy(self) -> Self:
         return self  # nothing rewrites it
 
-    def _part(self, places: tuple[Any, ...]) -> "Detached":
+    def _part(self, places: tuple[Any, ...]) -> Detached:
         fields: Any = self._record
         part = {
             name: np.asarray(field[(*places, *[slice(None)] * (field.ndim - len(self.shape)))])

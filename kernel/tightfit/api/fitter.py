@@ -161,7 +161,7 @@ class Fitter:
             return _joint().fit_shared(problem, stack, leading, places, threads)
         return Result(settled(problem), run_many(problem, stack, threads).reshape(*leading, problem.length))
 
-    def track(self, start: Any = None) -> "Tracker":
+    def track(self, start: Any = None) -> Tracker:
         """For a feedback loop: fits that start from the last good one, and cannot be led astray."""
         from .tracker import Tracker
 

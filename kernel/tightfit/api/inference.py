@@ -1,7 +1,5 @@
 """Curves, bands, regions and simulations. Nothing here is cached, for `out=` rewrites a result in place."""
 
-from __future__ import annotations
-
 import math
 import operator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -166,7 +164,9 @@ class Inference(Outcome):
         root = self._root()
         causes = [ufloat(0, 1) for _ in root.T]
         return {
-            name: ufloat(value, error) if error == math.inf else sum(map(operator.mul, row, causes), value)
+            name: ufloat(value, error)
+            if error == math.inf
+            else sum(map(operator.mul, row, causes, strict=True), value)
             for name, value, error, row in zip(
                 self.names, self.values.tolist(), self.errors.tolist(), root.tolist(), strict=True
             )

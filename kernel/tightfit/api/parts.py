@@ -1,12 +1,12 @@
 """The parts of a ready model or a sum, and what follows from their parameters."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..compiler.front.curve import Curve
+from ..compiler.front.signature import arguments_of
 from ..fitting.problem import Problem
 from ..models.forms import names_of
 from ..models.sums import Part
@@ -46,7 +46,7 @@ def _quantities(result: Inference) -> Iterator[tuple[str, Callable[..., Any], li
         )
         for name, function in derived.items():
             center = next(own for own in places if own.startswith("center"))
-            used = [places[own] for own in inspect.signature(function).parameters]
+            used = [places[own] for own in arguments_of(function)]
             number = result.names[places[center]].removeprefix(center)
             yield (
                 name + number,

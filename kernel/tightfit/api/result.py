@@ -1,7 +1,5 @@
 """What a fit gives."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable

@@ -5,13 +5,11 @@ import math
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import models
 from ..compiler.front.formula import NAME, parse
 from ..models.names import from_text
-
-Value = TypeVar("Value")
 
 
 def number(option: str, text: str) -> float:
@@ -49,7 +47,7 @@ def _belief(option: str, text: str) -> tuple[float, float]:
     return number(option, sides[0]), number(option, sides[1])
 
 
-def by_name(option: str, texts: Sequence[str], read: Callable[[str, str], Value]) -> dict[str, Value]:
+def by_name[Value](option: str, texts: Sequence[str], read: Callable[[str, str], Value]) -> dict[str, Value]:
     """NAME=VALUE, given in several options, or parted by commas other than those of a function."""
     found: dict[str, Value] = {}
     for item in filter(str.strip, re.split(r",(?![^=]*\))", ",".join(texts))):

@@ -46,7 +46,7 @@ class Shape:
     numbers: frozenset[int]
 
     @staticmethod
-    def of(rows: Sequence[Sequence[str]]) -> "Shape | None":
+    def of(rows: Sequence[Sequence[str]]) -> Shape | None:
         """The commonest shape. Rows that are mostly words count for little."""
         votes: dict[Shape, float] = defaultdict(float)
         for row in reversed(rows):

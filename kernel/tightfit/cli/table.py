@@ -79,7 +79,7 @@ class Table:
     def label(self, index: int) -> str:
         return next(iter(self.names(index)), f"column {index + 1}")
 
-    def only(self, rows: NDArray[np.intp]) -> "Table":
+    def only(self, rows: NDArray[np.intp]) -> Table:
         """The table of these rows, counted from 0 and in order."""
         whole = len(rows) == len(self.lines)
         return self if whole else replace(self, lines=self.lines[rows], _cells=self._cells[rows])
@@ -162,7 +162,7 @@ def _decode(data: bytes, encoding: str, skip_rows: int, skip_footer: int) -> tup
     """The lines, and those not skipped. A wrapped row is joined, and leaves its other lines empty."""
     try:
         whole = data.decode(encoding, "tightfit.zero").replace("\r\n", "\n").replace("\r", "\n")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
     whole = _WRAPPED_ROW.sub(lambda row: row[0].replace("\n", " ") + "\n" * row[0].count("\n"), whole)
     text = whole.replace("\0", "\ufffd").split("\n")

@@ -45,7 +45,7 @@ class Routine(NamedTuple):
 
             try:
                 known[key] = bitcode(self._kernel(), self.plug)
-            except (NumbaError, AttributeError):  # the second for a callable that is no function
+            except NumbaError, AttributeError:  # the second for a callable that is no function
                 known[key] = b""
         return known[key]
 

@@ -94,7 +94,7 @@ class Predictors(NamedTuple):
     shape: tuple[int, ...]  # of one curve as the user has it, such as that of an image
     missing: np.ndarray | None  # the points that are left out
 
-    def repeated(self, outputs: int) -> "Predictors":
+    def repeated(self, outputs: int) -> Predictors:
         """For a model with so many outputs."""
         if outputs == 1:
             return self

@@ -51,7 +51,7 @@ def _norm(vector: np.ndarray) -> float:
 def _call(problem: Problem, arguments: list[float], lenient: bool) -> np.ndarray:
     try:
         f = problem.model.function(problem.parts.x.values, *arguments)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         if not lenient:
             raise
         return np.full(problem.count, np.nan)

@@ -103,5 +103,5 @@ def number(name: str, value: Any) -> float:
         if isinstance(value, str | bytes | complex):
             raise TypeError
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must be a real number, not {value!r}") from None

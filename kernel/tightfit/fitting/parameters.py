@@ -33,7 +33,7 @@ class Limits:
             free[[*self.held, *self.tied]] = False
         return free
 
-    def holding(self, held: Iterable[int]) -> "Limits":
+    def holding(self, held: Iterable[int]) -> Limits:
         """One that was fixed for good may now have any value."""
         places = tuple(sorted({*self.held, *held}))
         loose = [j in places and self.lower[j] == self.upper[j] for j in range(len(self.lower))]
@@ -43,7 +43,7 @@ class Limits:
         )
         return Limits(next(sides), next(sides), places, self.tied)
 
-    def pinned(self, values: np.ndarray) -> "Limits":
+    def pinned(self, values: np.ndarray) -> Limits:
         """With equal bounds, at these values, for all that are not free."""
         lower, upper = (tuple(np.where(self.free, side, values).tolist()) for side in self)
         return Limits(lower, upper)
@@ -96,7 +96,7 @@ def items(argument: str, value: Any, example: str) -> Any:
 def two(argument: str, pair: Any, meaning: str) -> tuple[Any, Any]:
     try:
         first, second = pair
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{argument} must be a pair ({meaning}), not {pair!r}") from None
     return first, second
 

@@ -22,10 +22,10 @@ class Priors:
         rows[:2, chosen], rows[2:][np.ix_(chosen, chosen)] = (mean, errors), self.root
         self.packed = np.concatenate([*rows[:2], rows[2:][np.tril_indices(count)]])
 
-    def about(self, mean: np.ndarray) -> "Priors":
+    def about(self, mean: np.ndarray) -> Priors:
         return Priors(self.count, self.places, mean, self.covariance)
 
-    def among(self, places: set[int]) -> "Priors | None":
+    def among(self, places: set[int]) -> Priors | None:
         chosen = [k for k, j in enumerate(self.places) if j in places]
         kept = tuple(self.places[k] for k in chosen)
         return (

@@ -187,10 +187,10 @@ class Problem:
         if self.code.recipe.correlated and self.options.skip_nan:
             raise TypeError("compiled code cannot leave points out of a covariance matrix; drop skip_nan")
 
-    def changed(self, **parts: Any) -> "Problem":
+    def changed(self, **parts: Any) -> Problem:
         return Problem(self.parts._replace(**parts))
 
-    def with_twin(self, model: Model) -> "Problem":
+    def with_twin(self, model: Model) -> Problem:
         """For a model that differs in its Python function alone, so that all else can stay."""
         twin = object.__new__(Problem)
         for name in self.__slots__:
@@ -198,7 +198,7 @@ class Problem:
         twin.model, twin.parts, twin.variants = model, self.parts._replace(model=model), {}
         return twin
 
-    def variant(self, key: Hashable, make: Callable[..., "Problem"], *arguments: Any) -> "Problem":
+    def variant(self, key: Hashable, make: Callable[..., Problem], *arguments: Any) -> Problem:
         """One that follows from this one and the key. The last few are kept."""
         if (found := self.variants.get(key)) is None:
             if len(self.variants) >= MOST_VARIANTS:

@@ -48,7 +48,7 @@ def attempt(template: Template, y: Any, start: Any, x: Any, out: Any, constants:
     if type(start) is tuple or type(start) is list:
         try:
             start = np.array(start, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return 0
     scratch = np.empty(sigma.size + records.WIDTH) if type(sigma) is np.ndarray else None
     return template.fit(template.plan, y, start, x, out, scratch, constants, sigma)
@@ -125,7 +125,7 @@ class Route:
                     if type(value := fixed[problem.names[j]]) not in _NUMBERS:
                         return 0
                     start[j] = value
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 return 0
         noise = float(noise) if type(noise) in _NUMBERS else noise
         return self._fit(problem.plan, y, start, x, out, room["scratch"], None, noise)

@@ -22,7 +22,7 @@ class Stack(NamedTuple):
     x: np.ndarray | None = None
     noise: np.ndarray | None = None  # sigma or its like: one in a row, or one for each point
 
-    def rows(self, chosen: Any) -> "Stack":
+    def rows(self, chosen: Any) -> Stack:
         return Stack(*[a if a is None or a.ndim == 1 else a[chosen] for a in self])  # type: ignore[arg-type]
 
     def clean(self) -> list[Any]:

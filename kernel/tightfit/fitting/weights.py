@@ -28,16 +28,16 @@ class Weights(NamedTuple):
     each: np.ndarray | None = None  # 0 for a point that is left out
     covariance: np.ndarray | None = None  # of correlated data
     whitener: np.ndarray | None = None  # C⁻ᵗ, where C Cᵗ = covariance/unit
-    of_all: "Weights | None" = None  # before `without`
+    of_all: Weights | None = None  # before `without`
     camera: bool = False
     sigma_x: np.ndarray | None = None
 
-    def without(self, missing: np.ndarray) -> "Weights":
+    def without(self, missing: np.ndarray) -> Weights:
         each = np.where(missing, 0.0, self.common if self.each is None else self.each)
         whitener = None if self.covariance is None else _whitener(self.covariance / self.unit, each > 0)
         return self._replace(each=each, whitener=whitener, of_all=self.of_all or self)
 
-    def scaled(self, variance: float) -> "Weights":
+    def scaled(self, variance: float) -> Weights:
         """With every variance so many times as large, and known."""
         sigma_x = None if self.sigma_x is None else self.sigma_x * math.sqrt(variance)
         covariance = None if self.covariance is None else self.covariance * variance

@@ -11,7 +11,7 @@ import operator
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 from llvmlite import ir
@@ -30,8 +30,6 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from .sets import shift
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Library(CPUCodeLibrary):
@@ -167,7 +165,7 @@ def _lower_plain(
 _compilers: dict[Callable[..., Any], Callable[[tuple[types.Type, ...]], Any]] = {}
 
 
-def _register(function: Function, attribute: str, unroll: bool) -> Function:
+def _register[F: Callable[..., Any]](function: F, attribute: str, unroll: bool) -> F:
     @cache
     def compiled(arguments: tuple[types.Type, ...]) -> Any:
         return lower(function, arguments, _Library(function.__name__, attribute, unroll))
@@ -189,17 +187,17 @@ def _register(function: Function, attribute: str, unroll: bool) -> Function:
     return function
 
 
-def kernel(function: Function) -> Function:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A function for compiled callers, inlined into them. It can neither allocate nor raise."""
     return _register(function, "alwaysinline", unroll=False)
 
 
-def unrolled(function: Function) -> Function:
+def unrolled[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose loops are unrolled. Their lengths must be constants by the time it is linked."""
     return _register(function, "alwaysinline", unroll=True)
 
 
-def outlined(function: Function) -> Function:
+def outlined[F: Callable[..., Any]](function: F) -> F:
     """A kernel that is called rather than inlined: it is rare, or large and used in several places."""
     return _register(function, "noinline", unroll=False)
 

@@ -6,7 +6,6 @@ from typing import Any, get_args, get_origin
 from numba import types
 
 from . import UNCOMPILED, uncompiled
-from .kernels import Function
 from .lanes import LanePointer, Lanes, Mask, lanes, mask
 from .memory import Pointer, RecordType, external, floats
 from .records import Members, is_record
@@ -29,7 +28,7 @@ def signature_of(function: Callable[..., Any]) -> Any:
     return returned(*arguments)
 
 
-def only_if(option: str) -> Callable[[Function], Function]:
+def only_if[F: Callable[..., Any]](option: str) -> Callable[[F], F]:
     """For a kernel that only fits with this option have. In any other it does nothing, and gives 0.
 
     Its callers name it, and the linker supplies it. So a fit neither compiles nor carries what it leaves out.

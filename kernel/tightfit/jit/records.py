@@ -4,7 +4,7 @@ The offsets depend on the number of parameters alone, and are the same on every 
 """
 
 from functools import cache
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ Vector = Annotated[Any, "vector"]  # a float for each parameter
 Triangle = Annotated[Any, "triangle"]  # the lower half of a symmetric matrix, row by row
 Matrix = Annotated[Any, "matrix"]
 Floats = Annotated[Any, "pointer"]  # a pointer to floats
-Members: TypeAlias = Annotated[int, "members"]  # a set of parameters: bit j stands for parameter j
+Members = Annotated[int, "members"]  # a set of parameters: bit j stands for parameter j
 SET_WORDS = 3  # of such a set, with its sign, for more parameters than one word holds
 Sets = Annotated[Any, "sets"]  # a set for each parameter
 Code = int  # the address of a function

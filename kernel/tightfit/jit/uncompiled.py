@@ -50,7 +50,9 @@ class Program:
             _call.program, _call.stack, _call.paused = self, deque(), {}
             try:
                 with np.errstate(all="ignore"):
-                    return function(*map(_argument, function.__annotations__.values(), arguments))
+                    return function(
+                        *map(_argument, function.__annotations__.values(), arguments, strict=False)
+                    )
             finally:
                 vars(_call).update(outer)
 

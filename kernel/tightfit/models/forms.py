@@ -1,9 +1,9 @@
 """What the search is told of a ready model. The names of the parameters say what they are."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
+from ..compiler.front.signature import arguments_of
 from ..compiler.recipe import Linkage
 from ..core.layout import Problem
 from ..jit.records import Floats, Members, Record, Triangle, Vector
@@ -92,7 +92,7 @@ class Guess(Record):
 
 
 def names_of(model: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(model).parameters)[1:]
+    return list(arguments_of(model))[1:]
 
 
 def own_names(part: Callable[..., Any]) -> list[str]:

@@ -1,13 +1,14 @@
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from ..compiler.recipe import Linkage
 
-Model = TypeVar("Model", bound=Callable[..., Any])
 Routine = str | Linkage | Callable[..., Any]
 
 
-def with_guess(guess: Routine, canonical: Routine | None = None) -> Callable[[Model], Model]:
+def with_guess[Model: Callable[..., Any]](
+    guess: Routine, canonical: Routine | None = None
+) -> Callable[[Model], Model]:
     """Decorate a model so that it needs no start.
 
     `guess(x, y, start)` fills the array `start`. Points that are left out of the fit have NaN in `y`.

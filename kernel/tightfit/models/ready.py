@@ -35,10 +35,10 @@ class Ready:
             arguments = bound.args
         return self.__wrapped__(*arguments)
 
-    def __add__(self, other: Any) -> "Ready":
+    def __add__(self, other: Any) -> Ready:
         return total(self, other) if callable(other) else NotImplemented
 
-    def __radd__(self, other: Any) -> "Ready":
+    def __radd__(self, other: Any) -> Ready:
         return total(other, self) if callable(other) else NotImplemented
 
     def __repr__(self) -> str:

@@ -111,7 +111,7 @@ class Profile:
         own.plan, own.settings = self.state[places["problem"] :], self.state[places["settings"] :]
         try:
             run(own, self.y, record["start"], self.state[places["outcome"] :])
-        except (ArithmeticError, ValueError):  # the model refuses this start
+        except ArithmeticError, ValueError:  # the model refuses this start
             record["outcome"]["status"], record["outcome"]["chi_square"] = Status.NOT_FINITE, math.inf
 
     def _failure(self, end: int) -> str:

@@ -1,7 +1,5 @@
 """From the Python of a kernel to a tree, for given kinds of arguments, less what the linkage rules out."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import inspect

@@ -1,7 +1,5 @@
 """Typed expressions and statements, and operators that fold what is constant."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -95,7 +93,7 @@ def builtin(name: str, kind: Kind, *args: Expression) -> Expression:
 def join(a: Kind, b: Kind) -> Kind:
     """The kind that holds both."""
     if isinstance(a, tuple):
-        return tuple(map(join, a, b))
+        return tuple(map(join, a, b, strict=True))
     return max(a, b, key=NUMBERS.index) if a in NUMBERS and b in NUMBERS else b if a in NUMBERS else a
 
 
@@ -103,7 +101,7 @@ def convert(e: Expression, kind: Kind) -> Expression:
     if e.kind == kind:
         return e
     if e.op == "tuple":
-        return Expression("tuple", kind, tuple(map(convert, e.args, kind)))
+        return Expression("tuple", kind, tuple(map(convert, e.args, kind, strict=True)))
     if e.known and kind in (BOOL, INT, REAL):
         return constant({BOOL: bool, INT: int, REAL: float}[kind](e.value))
     if kind == BOOL:

@@ -1,7 +1,5 @@
 """Arrays with short axes, such as `x[:, None] - centers`, as a symbol for each entry of those axes."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce

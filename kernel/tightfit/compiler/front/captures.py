@@ -41,7 +41,7 @@ def names_used(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The globals and the attributes that some code names, with those of the functions inside it."""
     steps = list(dis.get_instructions(code))
     names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL")]
-    attributes = [step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")]
+    attributes = [step.argval for step in steps if step.opname in ("LOAD_ATTR", "STORE_ATTR")]
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             names += names_used(inner)[0]

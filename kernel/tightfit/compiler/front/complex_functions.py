@@ -1,7 +1,5 @@
 """NumPy's ufuncs of complex numbers, by name, on pairs of real nodes."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

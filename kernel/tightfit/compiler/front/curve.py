@@ -21,7 +21,7 @@ def _at_point(model: Callable[..., Any], point: Any, values: tuple[float, ...]) 
     except ArithmeticError:
         return np.nan
     except ValueError as error:
-        if str(error).startswith(("math domain error", "expected a ")):  # the second since Python 3.14
+        if str(error).startswith(("math domain error", "expected a ", "expected argument value")):
             return np.nan
         raise
 

@@ -4,8 +4,6 @@ The operators simplify only where the result keeps its bits: they drop a literal
 outwards. They never reorder a sum or distribute a product.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache

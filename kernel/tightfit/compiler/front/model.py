@@ -1,7 +1,5 @@
 """Which of the three kinds a model is, and what identifies its code."""
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Callable, Hashable
 from contextlib import suppress

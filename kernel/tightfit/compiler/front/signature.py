@@ -1,7 +1,8 @@
 """The names and default values of a model's parameters."""
 
 import inspect
-from collections.abc import Sequence
+from annotationlib import Format
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
 from types import CodeType, FunctionType, MethodType
@@ -15,6 +16,11 @@ from .captures import python_source
 Parameters = tuple[tuple[str, ...], tuple[float, ...]]
 
 _OVERRIDES = frozenset(["__signature__", "__wrapped__"])
+
+
+def arguments_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def check_count(count: int) -> None:
@@ -75,7 +81,7 @@ def parameters(model: Any, size: int | None) -> Parameters:
     if isinstance(model, np.ufunc):
         return _choose(["x", *(f"p{j}" for j in range(model.nin - 1))], (), None, size)
     try:
-        declared = list(inspect.signature(python_source(model)).parameters.values())
+        declared = list(arguments_of(python_source(model)).values())
     except ValueError:  # a compiled function need not declare any
         return _choose((), (), "args", size)
     named = [p for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

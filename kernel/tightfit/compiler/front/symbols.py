@@ -4,8 +4,6 @@ A model is traced at every fit, so this is kept quick: an operation appends a tu
 Whatever could mix points is left to NumPy if it depends on no parameter, and else refused.
 """
 
-from __future__ import annotations
-
 import operator
 import sys
 from collections.abc import Callable, Iterator
