@@ -95,7 +95,7 @@ def test_each_step_is_the_references(noise):
             seen.add(int(step["kind"]))
             if not damped:
                 continue
-            limits = [trust_region.damping_for(at, metric, share * radius) for share in (1.501, 0.749)]
+            limits = [trust_region.damping_for(at, metric, share * radius) for share in (1.101, 0.899)]
             assert limits[0] <= region["damping"] <= limits[1] or not limits[1]
             judged = not after["step"]["projections"] and after["region"]["ratio"] > trust_region.GOOD
             fall = float(before["here"]["cost"] - after["there"]["cost"]) / unit

@@ -141,15 +141,16 @@ def test_whatever_is_damaged_it_loads_and_prints_or_says_so(tmp_path_factory, da
 
 @pytest.mark.parametrize("noise", ["normal", "estimated", "poisson", "camera", "binomial"])
 def test_a_prediction_band_holds_new_measurements(noise):
-    rng, mean, inside = np.random.default_rng(1), decay(T, *truth(noise)), []
+    rng, mean, inside, sizes = np.random.default_rng(1), decay(T, *truth(noise)), [], []
     fitter = tf.Fitter(decay, T, **NOISES[noise][0])
     for _ in range(40 if noise == "binomial" else 150):
         result = fitter.fit(draw(noise, mean, rng), truth(noise))
         lower, upper = result.prediction_band(probability=0.9)
         new = draw(noise, np.tile(mean, (20, 1)), rng) / NOISES[noise][0].get("trials", 1)
         inside.append(np.mean((lower <= new) & (new <= upper)))
+        sizes.append(result.noise)
     assert 0.885 < np.mean(inside) < 0.92
-    assert result.noise == pytest.approx(0.01 if noise == "estimated" else 1, 0.4)
+    assert np.mean(sizes) == pytest.approx(0.01 if noise == "estimated" else 1, 0.1)
 
 
 def test_a_band_for_a_probability_stays_within_0_and_1():

@@ -190,11 +190,11 @@ def verify(
     problems += judged(distance, difference, allowed)
     cost = at.cost * getattr(at.likelihood, "s", 1.0) ** 2
     slack = (allowed[0] * unit) ** 2 + 1e-3 * (cost if parts.options.loss else variance) + 2 * floor * scatter
-    own = at.cost_at(values.tolist()) if edge else cost  # there it rises at first order in the distance
+    there = at.cost_at(values.tolist()) if edge else cost  # there it rises at first order in the distance
     if (
         chi_square is not None
         and not exact
-        and not min(abs(chi_square - cost), abs(chi_square - own)) <= slack
+        and not min(abs(chi_square - cost), abs(chi_square - there)) <= slack
     ):
         problems.append(f"Chi-square is {cost:.6g}, not {chi_square:.6g}.")
     if parts.options.loss:

@@ -74,8 +74,7 @@ class Detached(Result):
     def ok(self) -> Any:
         return self._integer("status") == 1
 
-    @property
-    def p_value(self) -> Any:
+    def _chance(self, rough: bool) -> Any:
         return self._number("p_value")
 
     @property

@@ -114,17 +114,22 @@ class Outcome:
     @property
     def p_value(self) -> Any:
         """The chance of a worse χ² from a correct model; Pearson's, for counts. NaN for estimated noise."""
+        return self._chance(rough=False)
+
+    def _chance(self, rough: bool) -> Any:
+        """The digits of a report need no import of SciPy."""
         options = self._problem.options
         if options.loss or not self._problem.absolute:
             return np.full(self.shape, np.nan) if self.shape else np.nan
         statistic = self._number("chi_square" if options.noise == "normal" else "pearson")
         at_optimum = self.ok | (self.status == Status.UNDETERMINED)
         defined = at_optimum & (self.dof > 0)
-        if not self.shape:
+        if rough:
             return chance_of_worse(statistic, self.dof) if defined else np.nan
         from scipy.special import chdtrc
 
-        return np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
+        chance = np.where(defined, chdtrc(np.maximum(self.dof, 1), statistic), np.nan)
+        return chance if self.shape else float(chance)
 
     @property
     def noise(self) -> Any:

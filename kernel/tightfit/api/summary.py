@@ -81,7 +81,7 @@ def quality(result: Outcome) -> list[str]:
     name = "Chi-square" if facts.given or facts.absolute else "Sum of squares"
     name = "Robust cost" if facts.options.loss else name if facts.options.noise == "normal" else "Deviance"
     line = f"{name} {result.chi_square:.5g} for {result.dof} degree{'s' * (result.dof != 1)} of freedom"
-    chance = result.p_value if facts.absolute else np.nan
+    chance = result._chance(rough=True) if facts.absolute else np.nan
     if np.isnan(chance):
         return [f"{line}.", *[PATTERN] * _has_pattern(result)]
     lines = [f"{line}, p = {chance:.2g}."]

@@ -24,7 +24,6 @@ MOST_TURNS = EPSILON**-0.575  # of an angle that can still be wrapped
 
 # The trust region
 POOR, GOOD = 0.25, 0.75  # ratios of the fall in cost to that predicted
-SHORTEST, LONGEST = 0.75, 1.5  # of the radius, for a damped step (Dennis and Schnabel, 1983)
 FADING = 0.5  # of the scale, at each step
 LINEAR_SHARE = 1e-4  # of its scale, by which a linear parameter is damped
 REACH = 0.25**2  # at first, and at least; see `trust_region._reach`

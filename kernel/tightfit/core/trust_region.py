@@ -24,11 +24,9 @@ from .precision import (
     LEAST_PARTING,
     LENIENCE,
     LINEAR_SHARE,
-    LONGEST,
     PARTING,
     POOR,
     REACH,
-    SHORTEST,
     TINY,
     WEAK_PIVOT,
     WIDEST_PARTING,
@@ -168,20 +166,20 @@ def _shortened(s: State, settings: Settings) -> bool:
 
 @kernel
 def damp(s: State, held: Members) -> None:
-    """Solve (B + λ D) Δp = b, with Newton's method on λ until the step is about as long as the radius."""
+    """Solve (B + λ D) Δp = b, with Newton's method on λ until the step is within 10% of the radius."""
     region, step, gradient, pull = s.region, s.step, s.here.gradient, 0.0
     for j in range(parameters()):
         pull += 0.0 if has(held, j) else gradient[j] / region.metric[j] * gradient[j]
     low, high, damping = 0.0, sqrt(pull) / region.radius, region.damping
     if s.factors.omitted == held and not s.factors.damped:  # the first iteration, from λ = 0, is at hand
         length = sqrt(square_length(region.metric, s.newton.step))
-        damping = _more_damping(s, s.newton.step, length)
+        damping = greater(damping, _more_damping(s, s.newton.step, length))
     for _ in range(10):
         region.damping = damping if low < damping < high else greater(1e-3 * high, sqrt(low * high))
         refactor(s, held, region.damping)
         step.slope = solve(s, step.change)
         step.length = sqrt(square_length(region.metric, step.change))
-        if SHORTEST * region.radius < step.length < LONGEST * region.radius:
+        if abs(step.length - region.radius) < 0.1 * region.radius:
             break
         low, high = (region.damping, high) if step.length > region.radius else (low, region.damping)
         damping = region.damping + _more_damping(s, step.change, step.length)

@@ -61,7 +61,7 @@ def _compare(problem: Problem) -> bool:
         if theirs.size != sample.count:
             return False
         miss, size, noise = (
-            abs(a[finite]).max(initial=0)
+            float(abs(a[finite]).max(initial=0))
             for a in (curve(sample, values) - theirs, theirs, shaken * 1.0 - theirs)
         )
         largest = max(largest, size)

@@ -226,7 +226,7 @@ def _reducing(op: str, first: float | None = None, mean: bool = False) -> Callab
     return fold
 
 
-def _norm(recorder: Recorder, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(recorder: Recorder, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     if ord is not None or (lift(recorder, x).axis and axis is None):
         return NotImplemented
     return np.sqrt(np.sum(np.real(x) ** 2 + np.imag(x) ** 2, axis=axis, keepdims=keepdims))
