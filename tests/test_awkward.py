@@ -111,3 +111,35 @@ def test_gross_outliers_do_not_steer_the_way_to_a_robust_optimum(loss):
 def test_every_parameter_fixed(options):
     result = tf.fit(logistic, X, np.ones(len(X)), fixed={"r": 1, "K": 5, "y0": 0.2}, **options)
     assert (list(result.values), list(result.errors), result.dof) == ([1, 5, 0.2], [0, 0, 0], len(X))
+
+
+@pytest.mark.parametrize("derivatives", ["exact", "central"])
+def test_rates_that_merge_are_no_success(derivatives):
+    """There the model is 0/0, and its derivatives are rounding."""
+    x, model = np.linspace(0.1, 24, 40), "a*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x)) + c"
+    ys = np.random.default_rng(0).normal(2 * (np.exp(-0.3 * x) - np.exp(-0.6 * x)) + 0.1, 0.02, (2000, 40))
+    results = tf.Fitter(model, x, derivatives=derivatives).fit_many(ys, {"a": 1, "ka": 1, "ke": 0.2, "c": 0})
+    apart = abs(results["ka"].value / results["ke"].value - 1) > 1e-3
+    assert not results.ok[~apart].any()
+    assert 0.75 < results.ok.mean() < 0.9
+
+
+@pytest.mark.parametrize("bounds", [{}, {"Tc": (98, None)}], ids=["free", "bounded"])
+def test_a_fit_moves_along_the_edge_of_the_domain_and_leaves_it(bounds):
+    x, model = np.linspace(10, 98, 40), lambda x, a, Tc, b, c: a * (1 - x / Tc) ** b + c
+    rng, truth = np.random.default_rng(0), np.array([0.7, 100, 0.35, 0.1])
+    ys, starts = rng.normal(model(x, *truth), 0.01, (300, 40)), truth * rng.lognormal(0, 0.8, (300, 4))
+    starts[:, 1] = 98 + starts[:, 1] / 50
+    fitter = tf.Fitter(model, x, sigma=0.01, bounds=bounds)
+    found, best = fitter.fit_many(ys, starts), fitter.fit_many(ys, truth)
+    assert (found.ok & (found.chi_square < best.chi_square + 0.01)).mean() > 0.96
+
+
+@pytest.mark.parametrize("options", [{"noise": "poisson"}, {"noise": "binomial", "trials": 1000}], ids=str)
+def test_many_counts_do_not_crawl_from_a_poor_start(options):
+    x, model = np.linspace(0, 5, 64), lambda x, a, tau, c: a * np.exp(-x / tau) + c
+    rng, unit = np.random.default_rng(1), options.get("trials", 1)
+    ys, truth = rng.poisson(model(x, 500, 1, 5), (1000, 64)), np.array([500 / unit, 1, 5 / unit])
+    results = tf.Fitter(model, x, **options).fit_many(ys, truth * rng.lognormal(0, 1, (1000, 3)))
+    assert results.ok.mean() > 0.99
+    assert np.quantile(results.evaluations, 0.99) < 100

@@ -19,6 +19,12 @@ def blurred(x, a, b):
     return np.convolve(a * np.exp(-b * x), np.ones(5) / 5)[: len(x)]
 
 
+def smeared(x, a, b):
+    offsets = np.arange(-(n := round(0.6 / (x[1] - x[0]))), n + 1) * (x[1] - x[0])
+    response = np.exp(-((offsets / 0.15) ** 2))
+    return np.convolve(a * np.exp(-(((x - 2.75) / b) ** 2)), response / response.sum(), "same")
+
+
 def solved(x, a, b):
     return odeint(lambda y, _: -b * y, a, x)[:, 0]
 
@@ -50,6 +56,7 @@ def test_another_curve_is_refused(model, x):
     ("model", "old", "new"),
     [
         (centred, X, FINE),
+        (smeared, X, FINE),
         (solved, X, BEYOND),
         (solved, X[::-1], FINE[::-1]),
         (lambda x, a, b: a * special.k0(x) + b, X, PART),

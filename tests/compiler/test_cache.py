@@ -29,6 +29,13 @@ def test_eight_processes_fill_a_cache_that_then_needs_no_numba(tmp_path):
         assert [process.communicate()[0] for process in processes] == ["3.0 False\n"] * 8
 
 
+def test_compiling_prints_nothing(tmp_path):
+    code = "import numpy as np, tightfit as tf; tf.Fitter(tf.models.damped_sine, np.arange(64.0)).fit(np.ones(64))"
+    environment = os.environ | {"TIGHTFIT_CACHE": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True)
+    assert done.stdout + done.stderr == b""
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TIGHTFIT_CACHE", str(tmp_path / "cache"))

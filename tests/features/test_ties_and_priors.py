@@ -155,3 +155,32 @@ def test_a_tie_to_what_is_undetermined_has_no_error():
 def test_misuse_names_its_cause(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tf.Fitter(decay, T, **options)
+
+
+SPLIT = {"center2": "center1 + split"}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options"),
+    [
+        ("peaks2", (2, 6, 0.5, 1, 3, 0.5, 0.05), {"tied": {"amplitude2": "amplitude1/2"}}),
+        ("peaks2", (2, 3, 0.5, 1, 6, 0.5, 0.05), {"tied": {"amplitude2": "amplitude1/2"}}),
+        ("peaks2", (2, 6, 0.5, 1, 3, 0.5, 0.05), {"tied": {"center2": "center1 - 3"}}),
+        ("peaks2", (2, 6, 0.5, 1, 3, 0.5, 0.05), {"tied": SPLIT, "fixed": {"split": -3}}),
+        ("peaks2", (2, 6, 0.5, 1, 3, 0.5, 0.05), {"tied": SPLIT, "bounds": {"split": (-5, -1)}}),
+        ("peaks2", (2, 6, 0.5, 1, 3, 0.5, 0.05), {"tied": SPLIT, "priors": {"split": (-3, 0.05)}}),
+        ("peaks2", (1, 3, 0.5, 2, 6, 0.5, 0.05), {"tied": SPLIT}),
+        (
+            "peaks3",
+            (1, 8, 0.4, 2, 2, 0.4, 3, 5, 0.4, 0.05),
+            {"tied": {"amplitude2": "2*amplitude1", "amplitude3": "3*amplitude1"}},
+        ),
+        ("sine", (-1, 0.7, 0.5, 1), {"tied": {"offset": "-amplitude"}}),
+    ],
+)
+def test_a_guess_orders_its_parts_to_suit_the_ties(name, values, options):
+    x, model = np.linspace(0, 10, 100), tf.models.by_name(name)
+    ys = np.random.default_rng(0).normal(model(x, *values), 0.05, (50, 100))
+    results = tf.Fitter(model, x, sigma=0.05, **options).fit_many(ys)
+    assert results.ok.all()
+    assert abs(results.values[:, : len(values)] - values).max() < 0.2

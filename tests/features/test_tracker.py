@@ -132,3 +132,13 @@ def test_python_njit_and_c_agree(tmp_path, missing):
         )
         <= 2
     )
+
+
+def test_with_a_guess_it_accepts_less_signal_and_more_noise_once_they_stay():
+    rng, t, model = np.random.default_rng(0), np.linspace(0, 5, 64), tf.models.damped_sine
+    tracker = tf.Fitter(model, t).track()
+    for y in rng.normal(model(t, 0.4, 1.5, 0.5, 0.5, 3), 0.02, (100, 64)):
+        tracker.update(y)
+    results = [tracker.update(y) for y in rng.normal(model(t, 0.2, 1.5, 0.5, 0.5, 3), 0.04, (200, 64))]
+    assert not results[0].ok
+    assert sum(result.ok for result in results) > 185

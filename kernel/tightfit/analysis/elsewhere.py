@@ -12,6 +12,7 @@ from ..fitting.weights import UNKNOWN
 
 # Of a curve's range, by which two of its evaluations may differ. A model in Python may be an ODE's solver.
 SLACK, SLACK_IN_PYTHON = 1e-6, 1e-2
+SLACK_BETWEEN = 1e-3  # the same, between the points of a grid
 
 
 def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
@@ -31,7 +32,8 @@ def moved(problem: Problem, x: Any) -> tuple[Problem, tuple[int, ...]]:
 def check_same_curve(fitted: Problem, other: Problem, values: np.ndarray) -> None:
     """Refuse a model that depends on x as a whole, if that makes it another curve at the other points.
 
-    It is the same curve if it gives each set of points its own values when it is called on both together.
+    It is the same curve if it gives each set of points its own values when it is called on both together,
+    or if it runs through the fitted values, as a convolution may on a finer grid.
     """
     model, outputs = fitted.model, fitted.model.outputs
     old, new = (np.split(each.parts.x.values, outputs, axis=-1)[0] for each in (fitted, other))
@@ -48,8 +50,17 @@ def check_same_curve(fitted: Problem, other: Problem, values: np.ndarray) -> Non
     size = np.abs(known - known[:1]).max(initial=0.0) + SLACK * np.abs(known).max(initial=0.0)
     with np.errstate(invalid="ignore"):
         misses = np.abs(together[:, places.ravel()] - apart)
-    if (misses > size * (SLACK_IN_PYTHON if model.kind == "python" else SLACK)).any():
+    if (misses > size * (SLACK_IN_PYTHON if model.kind == "python" else SLACK)).any() and not (
+        _runs_through(new, apart[:, old.shape[-1] :], old, apart[:, : old.shape[-1]], SLACK_BETWEEN * size)
+    ):
         raise ValueError(
             "the model depends on x as a whole, as through x.mean() or a convolution, so on this x it is "
             "not the fitted curve. Leave x out, or work out such parts before the fit, outside the model"
         )
+
+
+def _runs_through(x: np.ndarray, f: np.ndarray, points: np.ndarray, values: np.ndarray, slack: float) -> bool:
+    if x.ndim > 1 or not x.min() <= points.min() <= points.max() <= x.max():
+        return False
+    order = np.argsort(x)
+    return bool((abs([np.interp(points, x[order], row[order]) for row in f] - values) <= slack).all())

@@ -10,7 +10,7 @@ import numpy as np
 from ..analysis.levels import chance_of_worse
 from ..core import layout
 from ..core.shares import BARRED
-from ..core.status import Status
+from ..core.status import Cause, Status
 from ..fitting.arrays import filled
 from ..fitting.description import Description
 from ..fitting.intake import take_data, take_start
@@ -248,9 +248,9 @@ def _whole(solution: Solution, curves: Sequence[Result]) -> Detached:
         else np.nan
     )
     out = [str(k) for k, curve in enumerate(curves) if good and not curve.ok]
-    fields["message"] = np.array(
-        message(whole, outcome) + f" Left out: curve {', '.join(out)}." * bool(out), object
-    )
+    more = f" Left out: curve {', '.join(out)}." * bool(out)
+    more += f" Curve 0: {curves[0].message}" * bool(outcome["cause"] == Cause.NO_CURVE)
+    fields["message"] = np.array(message(whole, outcome) + more, object)
     result = Detached(whole, fields)
     result.priors = solution.problem.parts.priors
     return result

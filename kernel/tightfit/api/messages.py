@@ -25,7 +25,8 @@ CAUSES = {
     Cause.DEPENDENT: "The data do not determine {names} separately: a change in one undoes that in another. "
     "Fix a parameter, use a simpler model, or start closer to the answer.",
     Cause.RAN_AWAY: "The fit ran away to {values}, where the curve hardly changes with {them}. "
-    "Start closer to the answer, or give bounds. If it happens again, the data set no limit.",
+    "Start closer to the answer, or give bounds. If it happens again, the data set no limit, or cannot "
+    "tell the parameters apart there.",
     Cause.NO_MINIMUM: "The observed information is not positive here, so this is no clear optimum. "
     "Try another start, or information='expected'.",
     Cause.NO_ERROR: "No finite error was found for {names}. Try another start, or other units.",

@@ -63,7 +63,7 @@ class Routine(NamedTuple):
     def _recipe(self) -> Recipe:
         """All that our own routines read of it."""
         return (
-            Recipe(*self.recipe[:6])._replace(observed=False)
+            Recipe(*self.recipe[:6])._replace(observed=False, tied=self.recipe.tied)
             if self.plug == "guess"
             else Recipe(self.recipe.parameters)
         )

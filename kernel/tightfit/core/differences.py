@@ -31,7 +31,6 @@ from .precision import (
     KINKED,
     LONGEST_SEARCH,
     MOST_ROUNDS,
-    NEAR,
     NOISIEST,
     SIDED_ERROR,
     SLACK,
@@ -122,7 +121,7 @@ def refine(s: State, settings: Settings) -> bool:
     if d.lopsided and not _one_side_will_do(s, settings):
         d.sparing = 0
         return True
-    stuck = not s.progress.arrived and s.newton.distance > NEAR * s.level.variance and not d.rounds
+    stuck = not s.progress.arrived and not d.rounds
     wanted = s.level.idle & ~s.fixed or d.coarse or stuck
     if not wanted or d.rounds == MOST_ROUNDS or (d.rounds and s.here.cost == d.searched_cost):
         return False

@@ -2,7 +2,7 @@
 
 import math
 
-from ..jit.kernels import outlined
+from ..jit.kernels import kernel, outlined
 from ..jit.lanes import fma, greater, lesser, sqrt
 from ..jit.memory import copy
 from .factors import refactor
@@ -10,10 +10,18 @@ from .layout import Settings, State
 from .matrices import dot, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
+from .sums import everyone
+
+
+@kernel
+def straddle_kink(s: State, settings: Settings) -> None:
+    """Where the graph has no kink, a jump in b is rounding, as in (eᵃ − eᵇ)/(a − b) when a meets b."""
+    if settings.smooth != everyone():
+        _mix(s, settings)
 
 
 @outlined
-def straddle_kink(s: State, settings: Settings) -> None:
+def _mix(s: State, settings: Settings) -> None:
     """If b jumps within a tiny step, mix it. The mixture runs along the kink, and is 0 at a minimum."""
     n, jump, solved = parameters(), new_vector(), new_vector()
     tiny = greater(sqrt(s.level.goal) * sqrt(s.newton.distance), 4.0 * s.level.goal)

@@ -49,6 +49,7 @@ class Settings(Record):
     even: Members  # their sign has no effect
     periodic: Members
     proportional: Members  # their columns of J are in proportion to their one owner, or have none
+    smooth: Members  # the curve has no kink in them
 
 
 class Block(Record):

@@ -12,13 +12,13 @@ from ..jit.memory import copy
 from ..jit.records import Members
 from ..jit.resumable import resumable
 from .axes import faint, moved, size
-from .bounds import clip
+from .bounds import clip, move
 from .factors import factorise_independent
-from .layout import NUDGE, Settings, State
+from .layout import NUDGE, POINT, Settings, State
 from .matrices import at, forward, has
 from .newton import solve_active_set
 from .plugs import new_vector, parameters
-from .precision import FAINT, GENTLE, NEAR, SLACK
+from .precision import FAINT, GENTLE, NEAR, POOR, SLACK
 from .projection import solve_linear
 from .stopping import negligible
 from .sums import everyone, sound
@@ -33,6 +33,21 @@ def probe(s: State, settings: Settings) -> Iterator[None]:
         _nudge(s, settings)
         yield
         _conclude(s, settings)
+    while s.probe.edge and not s.probe.escaped and _slide(s, settings):
+        yield
+        s.probe.escaped = sound(s.there) and s.here.cost - s.there.cost > POOR * s.newton.distance
+        s.newton.distance *= 0.25
+
+
+@outlined
+def _slide(s: State, settings: Settings) -> bool:
+    """The edge has stopped the other parameters too. Try their own step, and then ever less of it."""
+    going = s.newton.distance > NEAR * s.level.variance
+    for j in range(parameters()):
+        s.newton.step[j] = s.newton.step[j] * (1.0 if s.task == NUDGE else 0.25) if going else 0.0
+    s.task = POINT
+    move(s, settings, s.newton.step, s.trial)
+    return going
 
 
 @kernel
@@ -109,5 +124,5 @@ def _conclude(s: State, settings: Settings) -> None:
         probe.lost, probe.hidden = probe.lost | 1 << j, probe.hidden | probe.vague & 1 << j
     if not probe.waiting:
         copy(parameters(), s.point, s.trial)
-        if probe.lost:  # how far are the others from their optimum?
-            solve_active_set(s, settings, probe.lost)
+        if probe.lost | probe.edge:  # how far are the others from their optimum?
+            solve_active_set(s, settings, probe.lost | probe.edge)

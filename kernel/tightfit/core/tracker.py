@@ -46,7 +46,8 @@ def update(t: Tracker, s: State, problem: Problem, out: Outcome) -> int:
     if out.status != Status.CONVERGED.value:
         return out.status
     if t.count and _rise(t, out, absolute) > (SUSPECT if _faded(t, out) else WORSE):
-        t.misfit *= 1.0 if _faded(t, out) else CREEP  # so noise that has risen for good is accepted in time
+        if (t.guessing and problem.guess) or not _faded(t, out):  # else it may be on a wrong optimum
+            t.misfit *= CREEP  # so noise that has risen for good is accepted in time
         refuse(out, Cause.WORSE.value)
     else:
         _remember(t, out)

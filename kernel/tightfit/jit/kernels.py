@@ -45,8 +45,7 @@ class _Library(CPUCodeLibrary):
                 function.linkage = "linkonce_odr"
                 function.attributes.add(self.attribute)
                 _keep_copies_narrow(function)
-                if self.unroll:
-                    _mark_loops(function)
+                _mark_loops(function, self.unroll)
         self._final_module = llvm.parse_assembly(str(module))
 
     def add_linking_library(self, library: CPUCodeLibrary) -> None:
@@ -85,13 +84,20 @@ def _keep_copies_narrow(function: ir.Function) -> None:
     set.add(function.attributes, '"no-builtin-memcpy"')  # llvmlite knows only the attributes without quotes
 
 
-def _mark_loops(function: ir.Function) -> None:
-    """Ask for every loop to be unrolled in full. A loop ends with a jump to an earlier block."""
-    module, loops = function.module, {}
+def _mark_loops(function: ir.Function, unroll: bool) -> None:
+    """Say of every loop whether to unroll it in full. A loop ends with a jump to an earlier block.
+
+    One with no mark could inherit the request of a loop within it, and LLVM would then print a warning.
+    """
+    module, loops = function.module, dict[ir.Block, Any]()
     for block in function.blocks:
-        loop = loops[block] = ir.MDValue(module, [], name=str(len(module.metadata)))
-        loop.operands = (loop, module.add_metadata(["llvm.loop.unroll.full"]))
-        for target in [earlier for earlier in loops if earlier in block.terminator.operands]:
+        loops[block] = None
+        for target in [
+            each for each in block.terminator.operands if isinstance(each, ir.Block) and each in loops
+        ]:
+            if loops[target] is None:
+                loop = loops[target] = ir.MDValue(module, [], name=str(len(module.metadata)))
+                loop.operands = loop, module.add_metadata(["llvm.loop.unroll.full" if unroll else "rolled"])
             block.terminator.set_metadata("llvm.loop", loops[target])
 
 

@@ -37,6 +37,7 @@ FIXED = (
     "divisors",
     "even",
     "periodic",
+    "smooth",
 )
 
 

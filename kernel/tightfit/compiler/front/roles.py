@@ -17,6 +17,23 @@ from .tape import Tape, replay
 _ODD = ("neg", "require", "sin", "tanh", "sinh", "arctan", "erf", "asin", "asinh", "atanh", "cbrt")
 _EVEN = ("fabs", "cos", "cosh", "hypot")
 _FACTORS = ("mul", "neg", "sqrt", "fabs", "require")
+_SMOOTH = {
+    *(
+        "trial",
+        "require",
+        "add",
+        "neg",
+        "mul",
+        "div",
+        "convolved",
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "base_log",
+    ),
+    *("sin", "cos", "arctan", "sinh", "cosh", "tanh", "asinh", "erf", "erfc", "j0", "j1", "log_gamma"),
+}
 
 
 class Roles(NamedTuple):
@@ -31,6 +48,7 @@ class Roles(NamedTuple):
     even: int = 0
     periodic: int = 0
     proportional: int = 0
+    smooth: int = 0
 
 
 def _members(nodes: list[Node]) -> dict[Node, int]:
@@ -75,6 +93,17 @@ def _proportional(values: list[Node], nodes: list[Node], linear: int, owners: tu
     return sum(
         (not each or (each.bit_count() == 1 and not bare >> j & 1)) << j for j, each in enumerate(owners)
     )
+
+
+def _kinked(nodes: list[Node], members: dict[Node, int]) -> int:
+    """Those in which the curve may have a kink. A root of what depends on x may be one, as √((x − a)²) is."""
+    found = 0
+    for node in nodes:
+        if node.op in ("sqrt", "power"):
+            found |= members[node.args[0]] if node.args[0].varying else 0
+        elif node.op not in _SMOOTH:
+            found |= members[node]
+    return found
 
 
 def _divisors(values: list[Node], nodes: list[Node]) -> int:
@@ -154,7 +183,8 @@ def _of_tape(tape: Tape, captured: bytes | None) -> Roles:
     linear, owners = _linear(nodes, members, count)
     amplitudes = reduce(operator.or_, owners)
     divisors, proportional = _divisors(values, nodes), _proportional(values, nodes, linear, owners)
-    return Roles(periods, owners, True, linear, amplitudes, divisors, even, periodic, proportional)
+    smooth = (1 << count) - 1 & ~_kinked(nodes, members)
+    return Roles(periods, owners, True, linear, amplitudes, divisors, even, periodic, proportional, smooth)
 
 
 def constant_terms(tape: Tape) -> int:

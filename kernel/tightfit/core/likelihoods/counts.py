@@ -1,7 +1,8 @@
 """What Poisson and binomial noise share: Fisher scoring on the deviance.
 
 A mean of 0 or less is impossible for a bin with counts. Below a small fraction of y its cost goes on as a
-parabola, so that any start has a way out, and that fraction shrinks until the optimum is clear of it.
+parabola, so that any start has a way out, and that fraction shrinks until the optimum is clear of it. Far
+below many counts the weight 1/f understates the curvature, and steps would zigzag, so there it begins early.
 
 An empty bin pulls its mean down to 0 with a constant force, so the optimum can lie on that edge. There the
 weight 1/f would stop the steps early and shrink the errors to nothing, so it is capped; and a wall, moved
@@ -22,12 +23,13 @@ from ..precision import NO_PIVOT, TINY
 
 STIFFEST = 1e4  # of the wall, in units of the capped weight
 SOFTNESS = 1e-3  # at first, and the factor by which it shrinks
+SHARE, FEW = 0.25, 4.0  # at first it is also this share of the counts beyond a few
 
 
 @kernel
 def deviance(s: State, mean: Lanes, y: Lanes, kept: Lanes, sums: PartialSums) -> tuple[Lanes, Lanes]:
     noise, m, empty = s.noise, mean, y == 0.0
-    edge = noise.softness * y
+    edge = noise.softness * greater(y, (y - FEW) * (SHARE / SOFTNESS))
     delicate = rarely(kept & ~(mean > greater(edge, greater(noise.least_mean, noise.margin))) | (y < 0.0))
     if delicate:
         edge = where(empty, noise.margin, edge)

@@ -51,7 +51,7 @@ def places(group: Group, names: Names) -> dict[int, int]:
 def _roles(groups: Sequence[Group], names: Names) -> Roles:
     """A parameter has a role if it has it in every model."""
     periods, owners = dict[int, float](), [0] * len(names)
-    sets = dict.fromkeys(["linear", "divisors", "even", "periodic"], (1 << len(names)) - 1)
+    sets = dict.fromkeys(["linear", "divisors", "even", "periodic", "smooth"], (1 << len(names)) - 1)
     for group in groups:
         roles, own = group.problem.model.roles, places(group, names)
         among_shared = lambda chosen, own=own: members([k for j, k in own.items() if chosen >> j & 1])

@@ -36,12 +36,18 @@ def sort(values: Pointer) -> bool:
     for first in range(baseline()):
         for other in range(first + 1, baseline()):
             if akin(first, other) and values[other + 1] < values[first + 1]:
-                changed, k = True, 0
-                while has(members(first), first + k):
-                    if common(first, other, k):
-                        values[first + k], values[other + k] = values[other + k], values[first + k]
-                    k += 1
+                changed = True
+                trade(values, first, other)
     return changed
+
+
+@kernel
+def trade(values: Pointer, first: int, other: int) -> None:
+    k = 0
+    while has(members(first), first + k):
+        if common(first, other, k):
+            values[first + k], values[other + k] = values[other + k], values[first + k]
+        k += 1
 
 
 @kernel

@@ -10,6 +10,7 @@ from ...jit.lanes import fma, lesser, sqrt
 from ...jit.memory import Pointer, copy
 from ..forms import Guess
 from . import form
+from .arranging import arrange
 from .decays import finish_decay, finish_power
 from .evidence import chances, noise_gain, noise_variance, prominent
 from .form import akin, baseline, firsts, in_model, members, new_search, new_table, parameters, robust
@@ -46,6 +47,7 @@ def guess(problem: Problem, start: Pointer) -> float:
     for j in range(parameters()):
         zero, unit = conversion(s, j)
         start[in_model(j)] = fma(s.point[j], unit, zero)
+    arrange(s, problem, start)
     return threshold
 
 
