@@ -30,7 +30,7 @@ def test_eight_processes_fill_a_cache_that_then_needs_no_numba(tmp_path):
 
 
 def test_compiling_prints_nothing(tmp_path):
-    code = "import numpy as np, tightfit as tf; tf.Fitter(tf.models.damped_sine, np.arange(64.0)).fit(np.ones(64))"
+    code = "import tightfit as tf; tf.Fitter(tf.models.damped_sine, range(64)).fit([1.0] * 64)"
     environment = os.environ | {"TIGHTFIT_CACHE": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True)
     assert done.stdout + done.stderr == b""

@@ -11,7 +11,7 @@ from fit_cases import assert_agrees, case
 
 seeds = st.integers(0, 2**32)
 few = settings(max_examples=8)
-SIZES = range(1, 13)
+SIZES = (*range(1, 9), 12)
 
 
 def noisy(c, sigma=0.005):

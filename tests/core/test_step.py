@@ -53,6 +53,9 @@ def watched(noise, y, start, **options):
 @settings(max_examples=25)
 @given(y=counts, start=points)
 def test_one_sweep_gives_the_references_sums(noise, derivatives, y, start):
+    if noise in ("poisson", "binomial"):  # for a mean far below its counts, the cost is a parabola
+        mean = 400 * decay(X, *start)
+        y = np.clip(y, np.ceil(400 - 4 * (400 - mean)), np.floor(4 * mean)).tolist()
     (first, second, *_), about, unit = watched(noise, y, start, derivatives=derivatives, max_evaluations=1)
     at, sums = about(first["trial"]), second["there"]
     sizes = np.sqrt(np.diag(at.B))

@@ -23,7 +23,7 @@ from ..precision import NO_PIVOT, TINY
 
 STIFFEST = 1e4  # of the wall, in units of the capped weight
 SOFTNESS = 1e-3  # at first, and the factor by which it shrinks
-SHARE, FEW = 0.25, 4.0  # at first it is also this share of the counts beyond a few
+SHARE, FEW = 0.2, 4.0  # at first it is also this share of the counts beyond a few
 
 
 @kernel
