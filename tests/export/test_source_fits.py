@@ -166,7 +166,7 @@ def test_trials_and_captured_constants_change_at_run_time(tmp_path):
     compiled = Compiled(fitter(GAIN, 500), tmp_path)
     y = np.random.default_rng(0).binomial(80, decay(X, 0.6, 1.3, 0.2))
     assert f"constants: [{GAIN}]" in compiled.header
-    assert_close(compiled.fit(X, y, trials=80, constants=[3.0]), fitter(3.0, 80).fit(y))
+    assert_close(compiled.fit(X, y, trials=80, constants=[2.0]), fitter(2.0, 80).fit(y))
     assert_close(compiled.fit(X, y, weights=np.full(len(X), 80)), fitter(GAIN, 80).fit(y))
 
 
