@@ -15,17 +15,17 @@ from .structs import ArrayDescr, ArrayObject
 
 SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 TIME_UTC = 1
+TYPE, ITEMS = object.__basicsize__ - 8, tuple.__basicsize__  # the places of `ob_type`, and of a tuple's items
 
 as_words, as_ints = caster(CPointer(int64)), caster(CPointer(int32))
 
 keep, drop = external("Py_IncRef", none(int64)), external("Py_DecRef", none(int64))  # both allow 0
-new_type = external("PyObject_Type", int64(int64))
 new_integer = external("PyLong_FromLongLong", int64(int64))
 new_instance = external("PyType_GenericNew", int64(int64, int64, int64))
 new_from_tuple = external("PyObject_CallObject", int64(int64, int64))
 new_from_vector = external("PyObject_Vectorcall", int64(int64, CPointer(int64), int64, int64))
 set_attribute = external("PyObject_SetAttr", int32(int64, int64, int64))  # 0, or −1 with an exception set
-item, length = external("PyTuple_GetItem", int64(int64, int64)), external("PyTuple_Size", int64(int64))
+length = external("PyTuple_Size", int64(int64))
 float_value = external("PyFloat_AsDouble", float64(int64))
 release_gil, take_gil = external("PyEval_SaveThread", int64()), external("PyEval_RestoreThread", none(int64))
 check_signals = external("PyErr_CheckSignals", int32())
@@ -34,9 +34,13 @@ _timespec_get = external("timespec_get", int32(CPointer(int64), int32))
 
 @kernel
 def is_exactly(thing: int, kind: int) -> bool:
-    found = new_type(thing)
-    drop(found)
-    return found == kind
+    return as_words(thing + TYPE)[0] == kind
+
+
+@kernel
+def item(items: int, k: int) -> int:
+    """Of a tuple, as `PyTuple_GET_ITEM` gives it."""
+    return as_words(items + ITEMS)[k]
 
 
 @kernel
