@@ -20,7 +20,7 @@ from ...core.banded import stride
 from ...core.layout import BAD_START, BINOMIAL, CAMERA, LARGEST_SIGMA, POISSON, Problem, State
 from ...core.plugs import channels, new_memo, new_problem, new_settings, parameters
 from ...jit.kernels import kernel, outlined
-from ...jit.lanes import first_lanes, load_some, rarely, some, store, where
+from ...jit.lanes import first_lanes, load, load_some, rarely, some, store, where
 from ...jit.memory import (
     Pointer,
     RecordType,
@@ -151,7 +151,8 @@ def _weigh_alike(problem: Problem, rows: Rows, value: float) -> bool:
 def _weigh_each(problem: Problem, values: Pointer) -> bool:
     kind, skipping, valid = problem.settings.likelihood, problem.settings.skip_nan != 0, True
     for i in range(0, problem.count, WIDTH):
-        value = load_some(values, i, first_lanes(problem.count - i), 1.0)
+        left = problem.count - i
+        value = load(values, i) if left >= WIDTH else load_some(values, i, first_lanes(left), 1.0)
         weight = value if kind == BINOMIAL else 1.0 / (value if kind == CAMERA else value * value)
         wrong = ~((value > 1.0 / LARGEST_SIGMA) & (value < LARGEST_SIGMA))
         if rarely(wrong):

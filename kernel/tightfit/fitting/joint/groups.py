@@ -29,8 +29,8 @@ def scattered(count: int, size: int) -> np.ndarray:
 
 
 def noiseless(problem: Problem, ys: np.ndarray) -> np.ndarray:
-    """Which curves are constant where the noise is to be estimated: a dead or saturated pixel shows none."""
-    if problem.absolute or problem.options.noise != "normal":
+    """Which curves are constant, as a dead or saturated pixel is, and so show nothing of normal noise."""
+    if problem.options.noise != "normal":
         return np.zeros(len(ys), bool)
     found = ~(abs(ys[:, 1:3] - ys[:, :1]) > 0).any(axis=1)  # these first points clear nearly all
     if found.any():
@@ -104,7 +104,8 @@ class Curves(Group):
         n, count = len(problem.names), len(stack.ys)
         self.stack, self.threads, self.count, self.kernels = stack, threads, count, kernels(n)
         self.rows, self.standing = np.empty((count, problem.length + len(self.total))), np.zeros(count)
-        self.standing[noiseless(problem, stack.ys)] = BARRED
+        if not problem.absolute:
+            self.standing[noiseless(problem, stack.ys)] = BARRED
         self._anchors = np.empty(count * n * (n + 1))
         self._aimed = Stack(stack.ys, np.empty((count, n)), stack.x, stack.noise)
         self._given = given = None if stack.starts is None else np.ascontiguousarray(stack.starts, float)
