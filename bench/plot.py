@@ -27,7 +27,7 @@ def main(figures: str, image: str) -> None:
     axes.invert_yaxis()
     axes.set_xlabel("speed over that of tuned Ceres TinySolver, called from C++")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside upper center", ncols=2)
     figure.savefig(image, dpi=110)
 
 
