@@ -13,9 +13,18 @@ from ..jit.memory import Pointer, RecordType, as_floats, caster, copy, shifted, 
 from .factors import factorise_independent
 from .layout import HUBER, NORMAL, Block, Outcome, Problem, Settings, State
 from .matrices import at, backward, forward, has
-from .plugs import call_tie, likelihood, new_vector, outcome_length, parameters, sums_length
+from .plugs import (
+    call_tie,
+    central,
+    likelihood,
+    new_vector,
+    orthogonal,
+    outcome_length,
+    parameters,
+    sums_length,
+)
 from .status import Status
-from .sums import erase
+from .sums import erase, everyone
 from .ties import combined
 
 as_block = caster(RecordType(Block))
@@ -36,6 +45,14 @@ def set_aside(s: State, settings: Settings) -> None:
     """Keep the sums at the point whole, and leave the solver those of the curve's own parameters."""
     copy(sums_length(), as_floats(s.here), as_floats(s.whole))
     erase(s.here, settings.shared)
+
+
+@only_if("joint")
+@kernel
+def is_quadratic(s: State, settings: Settings) -> bool:
+    """Whether the cost is, in the curve's own parameters. It often is, as the nonlinear ones are shared."""
+    plain = likelihood() == NORMAL and not (central() or orthogonal() or s.walled & ~s.fixed)
+    return plain and s.axes.linear | s.fixed == everyone()
 
 
 @only_if("joint")

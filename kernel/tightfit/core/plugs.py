@@ -16,6 +16,7 @@ parameters = constant("parameters")
 channels = constant("channels")  # 2 for complex data
 central = constant("central")  # whether derivatives are central differences
 correlated = constant("correlated")  # whether the data have a covariance matrix
+orthogonal = constant("orthogonal")  # whether they have errors in x
 observed = constant("observed")  # whether errors come from H, which is wanted at the very optimum
 likelihood = constant("likelihood")
 outputs = constant("outputs")  # of the model, in all channels: f, then J or f at the nodes of differences

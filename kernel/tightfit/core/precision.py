@@ -45,6 +45,7 @@ NEAR = 0.05**2  # will do for a fit that can go no further
 BLURRED = 0.25**2  # single precision: rounding that reaches so far has spoiled the fit
 SURE = 0.1**2  # no last step is longer, whatever the rate promises
 SLOWEST = 1 / 6**2  # see `stopping.arrived`
+QUADRATIC = 0.01**2  # the share that a step leaves, where it is exact but for a joint fit's coupling
 GENTLE = 0.1**2  # a nudge
 FAINT = 0.001**2  # a parameter whose whole value shows less than this is next to 0, or has run away
 PATIENCE = 4  # passes without progress

@@ -7,11 +7,12 @@ from ..jit.lanes import fma, greater, lesser, sqrt
 from ..jit.memory import copy
 from .axes import size
 from .bounds import move
+from .joint import is_quadratic
 from .layout import DAMPED, LINEAR, NEWTON, Settings, State
 from .likelihoods import smooth
 from .matrices import at
 from .plugs import new_vector, observed, parameters
-from .precision import CRAWL, DIGITS, FINER, GOOD, NEAR, PATIENCE, SLOW, SLOWEST, SURE
+from .precision import CRAWL, DIGITS, FINER, GOOD, NEAR, PATIENCE, QUADRATIC, SLOW, SLOWEST, SURE
 
 
 @kernel
@@ -31,6 +32,8 @@ def arrived(s: State, settings: Settings) -> bool:
         if within and (not s.walled or move(s, settings, s.newton.step, new_vector()) == 1.0):
             rate = lesser(sqrt(square), 0.9)
             left = rate * rate / ((1.0 - rate) * (1.0 - rate))
+    elif is_quadratic(s, settings):
+        left = QUADRATIC
     progress.remainder = left * distance
     progress.arrived = progress.remainder <= s.level.goal or distance <= 0.01 * s.level.rounding
     if FINER < 1.0 and not progress.arrived and left < 1.0 and progress.remainder <= allowed:

@@ -32,8 +32,8 @@ class Sample:
             self.stack = group.sample(size)
             self.fits = run_many(group.problem, self.stack, 1)
             self.ok = [status == CONVERGED for status in self.whole("status")]
-            clear = [each for each in compress(self.column("significance"), self.ok) if each > CLEAR]
-            if len(clear) >= RIVALS or len(self.ok) < size // 2:
+            ranked = sorted(compress(self.column("significance"), self.ok))
+            if len(self.ok) < size // 2 or (len(ranked) >= RIVALS and ranked[-RIVALS] > CLEAR):
                 break
 
     def column(self, field: str, j: int = 0) -> list[float]:
