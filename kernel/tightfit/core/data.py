@@ -1,7 +1,7 @@
 """The data, a block of lanes at a time."""
 
 from ..jit.kernels import kernel
-from ..jit.lanes import Lanes, evens, first_lanes, lane, load_some, odds, where
+from ..jit.lanes import Lanes, evens, first_lanes, lane, load, load_some, odds, where
 from ..jit.memory import Pointer, present
 from ..jit.records import FOLDS, WIDTH
 from .layout import Problem
@@ -12,7 +12,7 @@ from .plugs import channels
 def measured(y: Pointer, left: int, i: int, channel: int) -> Lanes:
     """The real or imaginary part of y, from point i on, with that many points left."""
     if channels() == 1:
-        return load_some(y, i, first_lanes(left), 0.0)
+        return load(y, i) if left >= WIDTH else load_some(y, i, first_lanes(left), 0.0)
     first = load_some(y, 2 * i, first_lanes(2 * left), 0.0)
     second = load_some(y, 2 * i + WIDTH, first_lanes(2 * left - WIDTH), 0.0)
     return odds(first, second) if channel else evens(first, second)
@@ -28,8 +28,11 @@ def is_plain(problem: Problem) -> bool:
 def weights(problem: Problem, i: int) -> Lanes:
     """The weights from point i on, with 0 for each that is left out."""
     left = problem.count - i
-    weight = where(first_lanes(left), problem.settings.weight, 0.0)
-    if present(problem.weights):
+    if not present(problem.weights):
+        weight = where(first_lanes(left), problem.settings.weight, 0.0)
+    elif left >= WIDTH:
+        weight = load(problem.weights, i)
+    else:
         weight = load_some(problem.weights, i, first_lanes(left), 0.0)
     if problem.settings.skip_nan:
         real, imaginary = measured(problem.y, left, i, 0), measured(problem.y, left, i, channels() - 1)

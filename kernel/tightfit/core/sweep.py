@@ -8,6 +8,7 @@ from ..jit.lanes import (
     first_lanes,
     fma,
     odd_pairs,
+    some,
     spread,
     store,
     where,
@@ -155,9 +156,11 @@ def _weigh(work: Work, problem: Problem, i: int, plain: bool, b: int) -> None:
     for channel in range(channels()):
         first = channel * each
         jacobian(factors, out, first)
-        for j in range(each):  # selected, since a product with 0 would keep a NaN
-            out[first + j] = where(kept, out[first + j], 0.0)
-        y = where(kept, measured(data, WIDTH if plain else problem.count - i, i, channel), 0.0)
+        y = measured(data, WIDTH if plain else problem.count - i, i, channel)
+        if not plain and some(~kept):
+            y = where(kept, y, 0.0)
+            for j in range(each):  # selected, since a product with 0 would keep a NaN
+                out[first + j] = where(kept, out[first + j], 0.0)
         w, force = terms(s, settings, out[first], y, weight, sums)
         row = row_of(rows, b * channels() + channel)
         row[n], row[n + 1] = force, w
